@@ -16,6 +16,9 @@ single_node = true
 database_dir = $dir/data
 view_index_dir = $dir/data
 
+[cluster]
+n = 1
+
 [chttpd]
 bind_address = 127.0.0.1
 port = $port
