@@ -1,0 +1,138 @@
+// Package combine lets concurrent callers share bulk requests.
+//
+// A caller that finds a free lane sends its own request at once, on its own
+// goroutine. The others queue, and the next request to leave carries them all.
+// So a lone caller never waits, and nobody joins a request already sent.
+package combine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+// ErrAbandoned accompanies a context's error when a caller gave up after its
+// items were sent. They may yet take effect.
+var ErrAbandoned = errors.New("stopped waiting for a request that was sent")
+
+// A Combiner batches calls to Send. Set its fields before the first Do.
+type Combiner[In, Out any] struct {
+	// Send returns one result for each item, or an error for them all. A
+	// shared request's context ends when all of its callers have left.
+	Send func(ctx context.Context, items []In) ([]Out, error)
+	// Lanes is how many requests may be under way at once; at least 1.
+	Lanes int
+	// MaxItems is the size past which a request takes no further caller. One
+	// caller's items are never split, so Send can receive more.
+	MaxItems int
+	// Isolate, if set, recognises errors that one bad item causes and that
+	// leave no effect. Each caller's items are then sent again on their own.
+	Isolate func(error) bool
+
+	mu    sync.Mutex
+	busy  int
+	queue []*call[In, Out]
+}
+
+type call[In, Out any] struct {
+	items []In
+	done  chan struct{} // closed once out and err are set
+	out   []Out
+	err   error
+
+	// Guarded by the combiner's mutex.
+	left    bool
+	request *request
+}
+
+// A request is the callers that were sent together.
+type request struct {
+	waiting int
+	cancel  context.CancelFunc
+}
+
+// Do sends items and returns their results. If ctx ends before they are sent,
+// they never are. After ErrAbandoned, Send may still be reading them.
+func (c *Combiner[In, Out]) Do(ctx context.Context, items []In) ([]Out, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	if c.busy < max(c.Lanes, 1) {
+		c.busy++
+		c.mu.Unlock()
+		defer c.handOver()
+		return c.Send(ctx, items)
+	}
+	mine := &call[In, Out]{items: items, done: make(chan struct{})}
+	c.queue = append(c.queue, mine)
+	c.mu.Unlock()
+
+	select {
+	case <-mine.done:
+		return mine.out, mine.err
+	case <-ctx.Done():
+		return nil, c.leave(mine, ctx.Err())
+	}
+}
+
+func (c *Combiner[In, Out]) leave(mine *call[In, Out], cause error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	mine.left = true
+	if mine.request == nil {
+		return cause
+	}
+	if mine.request.waiting--; mine.request.waiting == 0 {
+		mine.request.cancel()
+	}
+	return fmt.Errorf("%w: %w", ErrAbandoned, cause)
+}
+
+// handOver gives a lane to the callers at the head of the queue, or frees it.
+func (c *Combiner[In, Out]) handOver() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var calls []*call[In, Out]
+	for size := 0; len(c.queue) > 0 && (len(calls) == 0 || size+len(c.queue[0].items) <= c.MaxItems); {
+		if next := c.queue[0]; !next.left {
+			calls, size = append(calls, next), size+len(next.items)
+		}
+		c.queue[0], c.queue = nil, c.queue[1:]
+	}
+	if len(calls) == 0 {
+		c.busy--
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	shared := &request{waiting: len(calls), cancel: cancel}
+	for _, each := range calls {
+		each.request = shared
+	}
+	go func() {
+		defer c.handOver()
+		defer cancel()
+		c.send(ctx, calls)
+	}()
+}
+
+func (c *Combiner[In, Out]) send(ctx context.Context, calls []*call[In, Out]) {
+	var items []In
+	for _, each := range calls {
+		items = append(items, each.items...)
+	}
+	out, err := c.Send(ctx, items)
+	if err != nil && len(calls) > 1 && c.Isolate != nil && c.Isolate(err) {
+		c.send(ctx, calls[:len(calls)/2])
+		c.send(ctx, calls[len(calls)/2:])
+		return
+	}
+	for _, each := range calls {
+		if each.err = err; err == nil {
+			n := len(each.items)
+			each.out, out = out[:n:n], out[n:]
+		}
+		close(each.done)
+	}
+}

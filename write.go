@@ -1,0 +1,130 @@
+package readside
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/readside/readside/internal/retry"
+)
+
+// Create writes a new document and sets its ID and Rev. If the id is taken it
+// returns [ErrExists], which makes ids a way to keep a value unique. A Rev that
+// the document has is ignored.
+func Create(ctx context.Context, db Store, doc Document) error {
+	return db.Documents().write(ctx, opCreate, []Document{doc})[0]
+}
+
+// Put writes a document and sets its ID and Rev. With no Rev it must be new, and
+// with one that must be the current revision; otherwise Put returns
+// [ErrConflict]. It replaces the whole document: use [Update] to keep the fields
+// and attachments that the struct does not know.
+func Put(ctx context.Context, db Store, doc Document) error {
+	return db.Documents().write(ctx, opPut, []Document{doc})[0]
+}
+
+// PutMany is [Put] for each of docs, in one batch. Each succeeds or fails on its
+// own; if any fail, the error is a [*BatchError].
+func PutMany[T any, P interface {
+	*T
+	Document
+}](ctx context.Context, db Store, docs []T) error {
+	pointers := make([]Document, len(docs))
+	for i := range docs {
+		pointers[i] = P(&docs[i])
+	}
+	errs := db.Documents().write(ctx, opPut, pointers)
+	for _, err := range errs {
+		if err != nil {
+			return &BatchError{Items: errs}
+		}
+	}
+	return nil
+}
+
+type op string
+
+const (
+	opCreate op = "create"
+	opPut    op = "put"
+)
+
+// write returns one error or nil for each of docs.
+func (d *Documents) write(ctx context.Context, op op, docs []Document) []error {
+	errs := make([]error, len(docs))
+	writes := make([]Write, 0, len(docs))
+	places := make([]int, 0, len(docs))
+	for i, doc := range docs {
+		w := Write{Meta: *doc.meta()}
+		data, err := encode(doc)
+		if err == nil {
+			w, err = d.prepare(ctx, w.Meta, typeOf(doc), data)
+		}
+		if err != nil {
+			errs[i] = fmt.Errorf("%s %.100q: %w", op, w.ID, err)
+			continue
+		}
+		if op == opCreate {
+			w.Rev = ""
+		}
+		// A made-up id is set first, so that after an unknown outcome the
+		// caller can look for the document, or repeat the write safely.
+		*doc.meta() = w.Meta
+		writes, places = append(writes, w), append(places, i)
+	}
+	if len(writes) == 0 {
+		return errs
+	}
+	for n, result := range d.backend.Write(ctx, writes) {
+		i := places[n]
+		switch {
+		case result.Err == nil:
+			docs[i].meta().Rev = result.Rev
+		case op == opCreate && errors.Is(result.Err, ErrConflict):
+			errs[i] = fmt.Errorf("%s %q: %w", op, writes[n].ID, ErrExists)
+		default:
+			errs[i] = fmt.Errorf("%s %q: %w", op, writes[n].ID, result.Err)
+		}
+	}
+	return errs
+}
+
+// Delete removes the document with the given id, whatever its revision, or
+// returns [ErrNotFound].
+func Delete(ctx context.Context, db Store, id string) error {
+	d := db.Documents()
+	_, err := retry.Do(ctx, onConflict, func() (string, error) {
+		doc, err := d.get(ctx, id, "")
+		if err != nil {
+			return "", err
+		}
+		return d.writeOne(ctx, Write{Meta: doc.Meta})
+	})
+	if err != nil {
+		return fmt.Errorf("delete %q: %w", id, err)
+	}
+	return nil
+}
+
+// DeleteRevision removes a document only if rev is still its current revision.
+// Otherwise it returns [ErrConflict], or [ErrNotFound] if the document is gone.
+func DeleteRevision(ctx context.Context, db Store, id, rev string) error {
+	d := db.Documents()
+	doc, err := d.get(ctx, id, "")
+	switch {
+	case err != nil:
+	case doc.Rev != rev:
+		err = ErrConflict
+	default:
+		_, err = d.writeOne(ctx, Write{Meta: doc.Meta})
+	}
+	if err != nil {
+		return fmt.Errorf("delete %q: %w", id, err)
+	}
+	return nil
+}
+
+func (d *Documents) writeOne(ctx context.Context, w Write) (rev string, err error) {
+	result := d.backend.Write(ctx, []Write{w})[0]
+	return result.Rev, result.Err
+}
