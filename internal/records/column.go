@@ -2,6 +2,7 @@ package records
 
 import (
 	"iter"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -58,10 +59,12 @@ func (c *column) observeValue(value string, line int) {
 }
 
 // surprising reports whether the column is text although it seems meant for
-// numbers. Digits alone, as in 01001, are plainly a code.
+// numbers. 01001, 31.01.2024 and 1.2.3 are plainly not.
 func (c *column) surprising() bool {
-	return c.oddLine > 0 && 2*c.numerals > c.values && strings.Trim(c.odd, "0123456789") != ""
+	return c.oddLine > 0 && 2*c.numerals > c.values && !code.MatchString(c.odd)
 }
+
+var code = regexp.MustCompile(`^\d+(\.\d\d?\.[\d.]+)?$`)
 
 func (c *column) appendCell(dst []byte, cell string) []byte {
 	dst = append(dst, c.member...)

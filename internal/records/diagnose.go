@@ -12,15 +12,20 @@ import (
 )
 
 var (
-	shellCall = regexp.MustCompile(`^(new )?(ObjectId|ISODate|Date|Number[A-Z][a-z]+|Long|Int32|Double|Decimal128|BinData|Binary|UUID|Timestamp|DBRef|M..Key)\b`)
-	notFinite = regexp.MustCompile(`^[+-]?(NaN|Infinity)`)
+	shellCall  = regexp.MustCompile(`^(new )?(ObjectId|ISODate|Date|Number[A-Z][a-z]+|Long|Int32|Double|Decimal128|BinData|Binary|UUID|Timestamp|DBRef|M..Key)\b`)
+	notFinite  = regexp.MustCompile(`^[+-]?(NaN|Infinity)`)
+	strayComma = regexp.MustCompile(`^,\s*[]}]`)
+
+	errFence = errors.New("a Markdown code fence is not data: remove it")
 )
+
+func isFence[T string | []byte](text T) bool { return len(text) >= 3 && string(text[:3]) == "```" }
 
 // diagnose says why text, which begins on the given line, is not a record.
 func diagnose(text []byte, line int) error {
 	switch {
-	case bytes.HasPrefix(text, []byte("```")):
-		return errors.New("a Markdown code fence is not JSON: remove it")
+	case isFence(text):
+		return errFence
 	case bytes.HasPrefix(text, []byte("//")), bytes.HasPrefix(text, []byte("/*")), bytes.HasPrefix(text, []byte("#")):
 		return errors.New("JSON has no comments: remove this one")
 	case text[0] != '{':
@@ -46,6 +51,8 @@ func diagnose(text []byte, line int) error {
 		return fmt.Errorf("%s%s is the MongoDB shell's syntax, not JSON: export with mongoexport or EJSON.stringify", shellCall.Find(word), where)
 	case notFinite.Match(word):
 		return fmt.Errorf("%s%s is not a JSON number: write null, or put it in quotes", notFinite.Find(word), where)
+	case (c == '}' || c == ']') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")), strayComma.Match(rest):
+		return fmt.Errorf("invalid JSON%s: remove the comma before the closing bracket", where)
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		return fmt.Errorf("the field %q%s appears twice in one object: remove one", syntax.JSONPointer.LastToken(), where)
 	}

@@ -53,8 +53,17 @@ func (f *file) findLayout() (layout, error) {
 		}
 		return l, nil
 	}
-	head := rows[titleRows(rows)]
-	if head.line > rows[0].line {
+	titles := titleRows(rows)
+	head := rows[titles]
+	for _, r := range rows[:titles+1] {
+		if r.extent() > 0 && isFence(r.cells[0]) {
+			return l, &Error{Line: r.line, Err: errFence}
+		}
+	}
+	if len(rows) > titles+1 && isGroupRow(head, rows[titles+1]) {
+		return l, &Error{Line: head.line, Err: errors.New("the header has gaps that the next row fills, so it seems to take two rows: keep one row, with a name for each column")}
+	}
+	if titles > 0 {
 		f.note(rows[0].line, "skipped as a title: the header is taken to be line %d", head.line)
 	}
 	l.headLine, l.dataLine = head.line, head.line+1
@@ -130,20 +139,32 @@ func agreement(rows []row) (score int) {
 
 // titleRows returns how many rows stand above the header. They must all be
 // narrower than it, and either be set off by a blank row or be lone cells above
-// at least three names. rows begins with a row that is not blank.
+// what is plainly a table. rows begins with a row that is not blank.
 func titleRows(rows []row) int {
 	widest := 0
 	for i, r := range rows[:min(len(rows), maxTitleRows)] {
 		extent := r.extent()
 		if i > 0 && extent > widest && !slices.ContainsFunc(r.cells, looksNumeric) {
 			padded := len(rows[0].cells) >= extent
-			if rows[i-1].extent() == 0 || widest == 1 && (extent >= 3 || padded) {
+			if rows[i-1].extent() == 0 || widest == 1 && (padded || extent >= 3 && isRectangle(rows[i:])) {
 				return i
 			}
 		}
 		widest = max(widest, extent)
 	}
 	return 0
+}
+
+// isRectangle reports whether several rows all have the same number of cells.
+func isRectangle(rows []row) bool {
+	return len(rows) > 1 && !slices.ContainsFunc(rows, func(r row) bool { return r.extent() > 0 && len(r.cells) != len(rows[0].cells) })
+}
+
+// isGroupRow reports whether r names groups of the columns that next names.
+func isGroupRow(r, next row) bool {
+	n := next.extent()
+	return n > 1 && len(r.cells) >= n && slices.Contains(r.cells[1:n], "") &&
+		!slices.Contains(next.cells[:n], "") && !slices.ContainsFunc(next.cells, looksNumeric)
 }
 
 // header returns the column names in r.
@@ -157,8 +178,6 @@ func (f *file) header(r row) ([]string, error) {
 	}
 	var err error
 	switch named := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" }); {
-	case strings.HasPrefix(named[0], "```"):
-		err = errors.New("a Markdown code fence is not a header: remove it")
 	case !slices.ContainsFunc(named, func(name string) bool { return !looksNumeric(name) }):
 		err = errors.New("the first row holds only numbers, so it is not a header: name the columns with --columns")
 	default:
