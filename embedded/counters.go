@@ -1,0 +1,153 @@
+package embedded
+
+import (
+	"errors"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/readside/readside/internal/index"
+	"github.com/readside/readside/internal/keys"
+)
+
+// An index for totals has a counter for each key, at level 0, in place of rows.
+//
+// An index for ranks has rows, and a counting trie over their scores: a counter
+// for each board at level 0, and at level n one for each board and first n bytes
+// of a score. Counting the rows below a score reads at most 255 counters a level.
+const scoreBytes = keys.FloatLen - 1
+
+// A counter is the total of some rows, or a change to one.
+type counter struct {
+	rows, summed int64
+	sum          exactSum
+}
+
+func (c *counter) add(e index.Entry, sign int64) {
+	c.rows += sign
+	c.summed += sign * e.Summed
+	c.sum.add(float64(sign) * e.Sum)
+}
+
+func (c *counter) total(key keys.Key) index.Total {
+	return index.Total{Key: key, Count: c.rows, Summed: c.summed, Sum: c.sum.value()}
+}
+
+func counterPrefix(number string, level int) string {
+	return tableCounters + number + string(rune(level))
+}
+
+// count notes an entry's effect on the counters of its index.
+func (b *batch) count(ix *storedIndex, e index.Entry, sign int64) {
+	add := func(level int, key keys.Key) {
+		name := counterPrefix(ix.number, level) + string(key)
+		if b.counters[name] == nil {
+			if b.counters == nil {
+				b.counters = map[string]*counter{}
+			}
+			b.counters[name] = &counter{}
+			b.size += len(name)
+		}
+		b.counters[name].add(e, sign)
+	}
+	switch ix.Definition.Use {
+	case index.ForTotals:
+		add(0, e.Key)
+	case index.ForRanks:
+		board, score := e.Key.Cut(1)
+		add(0, board)
+		for level := 1; level <= scoreBytes; level++ {
+			add(level, board+score[:1+level])
+		}
+	}
+}
+
+// writeCounters adds the batch's changes to the stored counters.
+func (b *batch) writeCounters(kv *pebble.Batch) error {
+	if len(b.counters) == 0 {
+		return nil
+	}
+	var err error
+	readErr := b.s.read(func(snap *snapshot) {
+		for _, name := range slices.Sorted(maps.Keys(b.counters)) {
+			c := b.counters[name]
+			if c.rows == 0 && c.summed == 0 && len(c.sum) == 0 {
+				continue
+			}
+			if stored := snap.get("", name); stored != nil {
+				c.addStored(stored)
+			}
+			if c.rows == 0 {
+				err = errors.Join(err, kv.Delete([]byte(name), nil))
+			} else {
+				err = errors.Join(err, kv.Set([]byte(name), c.append(nil), nil))
+			}
+		}
+	})
+	return errors.Join(readErr, err)
+}
+
+// countRanked returns the number of rows in a span that lies within one board.
+func (s *snapshot) countRanked(number string, span keys.Span) int64 {
+	board, _ := span.From.Cut(1)
+	// below counts the board's rows under a bound that is not below the board.
+	below := func(bound keys.Key) int64 {
+		var c counter
+		add := func(level int, from, to keys.Key) {
+			prefix := counterPrefix(number, level)
+			s.scan([]byte(prefix+string(from)), []byte(prefix+string(to)), false, func(_, value []byte) bool {
+				c.addStored(value)
+				return true
+			})
+		}
+		switch first, score := bound.Cut(1); {
+		case bound == board:
+		case first != board || !score.IsNumber():
+			add(0, board, board+"\x00")
+		default:
+			for level := 1; level <= scoreBytes; level++ {
+				add(level, board+score[:level], board+score[:level+1])
+			}
+			if score > keys.Number(score.Float()) { // an integer just above its float
+				add(scoreBytes, board+score[:keys.FloatLen], board+score)
+			}
+		}
+		return c.rows
+	}
+	return below(span.To) - below(span.From)
+}
+
+// An exactSum is a sum of floats without rounding, held as parts that do not
+// overlap, smallest first. Taking a number out again leaves no trace of it,
+// however large it was.
+type exactSum []float64
+
+func (s *exactSum) add(x float64) {
+	if x == 0 {
+		return
+	}
+	parts := (*s)[:0]
+	for _, y := range *s {
+		if math.Abs(x) < math.Abs(y) {
+			x, y = y, x
+		}
+		rounded := x + y
+		if lost := y - (rounded - x); lost != 0 {
+			parts = append(parts, lost)
+		}
+		x = rounded
+	}
+	if x != 0 {
+		parts = append(parts, x)
+	}
+	*s = parts
+}
+
+func (s exactSum) value() (sum float64) {
+	for _, part := range s {
+		sum += part
+	}
+	return sum
+}

@@ -1,0 +1,155 @@
+// Package embedded keeps documents, their views and their changes in a folder,
+// with no server.
+//
+//	db, err := embedded.Open("data", nil)
+//	defer db.Close()
+//
+// A write and its view rows are committed together and flushed to disk before
+// the write returns. One process holds a folder at a time.
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/gofrs/flock"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/internal/combine"
+	"github.com/readside/readside/internal/index"
+)
+
+var (
+	// ErrLocked means that the folder is open elsewhere.
+	ErrLocked = errors.New("the folder is in use by another process, or open already in this one")
+	// ErrFormat means that the folder was written in a format that this
+	// release does not know.
+	ErrFormat = errors.New("unknown folder format")
+)
+
+// Options configure [Open]. The zero value, and nil, are ready to use.
+type Options struct {
+	// TypeField and Validate are as in [readside.Rules].
+	TypeField string
+	Validate  func(ctx context.Context, doc readside.Doc) error
+	// MustExist makes Open return [readside.ErrNotFound] if the folder holds no
+	// store. The default is to create one.
+	MustExist bool
+	// Wait is how long to wait for a folder that is open elsewhere. The default
+	// is to return [ErrLocked] at once.
+	Wait time.Duration
+	// CacheSize is the most bytes of memory to use for recent reads and writes.
+	// It is taken as needed. The default is 512 MiB.
+	CacheSize int64
+}
+
+// A DB is an open folder. Pass it to the functions of packages readside, views
+// and graph. It is safe for concurrent use.
+type DB struct {
+	documents *readside.Documents
+	indexes   index.Set
+	store     *store
+}
+
+// A store is the state behind a DB. It is the back end of both its documents and
+// its indexes.
+type store struct {
+	kv     *pebble.DB
+	lock   *flock.Flock
+	writes combine.Combiner[readside.Write, readside.Written]
+	ready  sync.Map // the number of each finished index, by hash
+
+	// open is shared by every operation, and held alone to close or prune.
+	open   sync.RWMutex
+	closed chan struct{}
+	broken atomic.Pointer[error] // why the disk can no longer be trusted
+
+	// writer is held from the first read of a commit until it is durable.
+	writer  sync.Mutex
+	history history
+	catalog []*storedIndex
+	batch   batch
+	written int // bytes committed since Open
+}
+
+// Open opens the store in dir.
+func Open(dir string, opts *Options) (*DB, error) {
+	opts = cmp.Or(opts, &Options{})
+	s := &store{closed: make(chan struct{})}
+	s.writes.Send, s.writes.MaxItems = s.apply, 4096
+	documents, err := readside.NewDocuments(s, readside.Rules{TypeField: opts.TypeField, Validate: opts.Validate})
+	if err == nil {
+		err = s.openFolder(dir, opts)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", dir, err)
+	}
+	return &DB{documents: documents, indexes: index.Set{Backend: s, TypeField: documents.TypeField()}, store: s}, nil
+}
+
+// Documents implements [readside.Store].
+func (db *DB) Documents() *readside.Documents { return db.documents }
+
+// Indexes implements the Store of package views.
+func (db *DB) Indexes() *index.Set { return &db.indexes }
+
+// Close waits for the operations under way and releases the folder. Later ones
+// return [readside.ErrClosed]. Closing again does nothing.
+func (db *DB) Close() error {
+	s := db.store
+	s.open.Lock()
+	defer s.open.Unlock()
+	if errors.Is(s.usable(), readside.ErrClosed) {
+		return nil
+	}
+	close(s.closed)
+	return s.closeFolder()
+}
+
+func (s *store) usable() error {
+	select {
+	case <-s.closed:
+		return readside.ErrClosed
+	default:
+	}
+	if cause := s.broken.Load(); cause != nil {
+		return fmt.Errorf("%w until it is opened again: %w", readside.ErrUnavailable, *cause)
+	}
+	return nil
+}
+
+// enter starts an operation. If it succeeds, the caller must call leave, and
+// must not enter again before that.
+func (s *store) enter(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.open.RLock()
+	err := s.usable()
+	if err != nil {
+		s.leave()
+	}
+	return err
+}
+
+func (s *store) leave() { s.open.RUnlock() }
+
+// exclusively runs f as an operation, between two commits.
+func (s *store) exclusively(ctx context.Context, f func() error) error {
+	if err := s.enter(ctx); err != nil {
+		return err
+	}
+	defer s.leave()
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	if err := s.usable(); err != nil {
+		return err
+	}
+	return f()
+}

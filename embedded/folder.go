@@ -1,0 +1,149 @@
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/gofrs/flock"
+
+	"github.com/readside/readside"
+)
+
+// A folder holds these three entries, and may hold others that are not ours.
+const (
+	formatFile = "readside.format" // written last, once the store exists
+	lockFile   = "readside.lock"
+	kvFolder   = "readside.pebble"
+)
+
+// format is the content of formatFile. It covers all of layout.go.
+const format = "readside embedded 1"
+
+func (s *store) openFolder(dir string, opts *Options) (err error) {
+	if dir == "" {
+		return fmt.Errorf("%w folder: the name is empty", readside.ErrInvalid)
+	}
+	if _, err := os.Stat(filepath.Join(dir, formatFile)); opts.MustExist && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("store %w", readside.ErrNotFound)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if s.lock, err = lockFolder(dir, opts.Wait); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.closeFolder())
+		}
+	}()
+
+	found, err := os.ReadFile(filepath.Join(dir, formatFile))
+	isNew := errors.Is(err, fs.ErrNotExist)
+	switch text := strings.TrimSpace(string(found)); {
+	case isNew:
+		err = os.MkdirAll(filepath.Join(dir, kvFolder), 0o700)
+	case err == nil && text != format:
+		err = fmt.Errorf("%w %.40q: this release reads %q, so upgrade readside", ErrFormat, text, format)
+	}
+	if err != nil {
+		return err
+	}
+	if s.kv, err = pebble.Open(filepath.Join(dir, kvFolder), kvOptions(opts, isNew)); err != nil {
+		return err
+	}
+	if isNew {
+		if err := writeFormat(dir); err != nil {
+			return err
+		}
+	}
+	if err := s.loadHistory(); err != nil {
+		return err
+	}
+	return s.loadCatalog()
+}
+
+func lockFolder(dir string, wait time.Duration) (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(dir, lockFile))
+	locked, err := lock.TryLock()
+	if !locked && err == nil && wait > 0 {
+		ctx, cancel := context.WithTimeout(context.Background(), wait)
+		defer cancel()
+		locked, err = lock.TryLockContext(ctx, 10*time.Millisecond)
+	}
+	if !locked && (err == nil || errors.Is(err, context.DeadlineExceeded)) {
+		return nil, ErrLocked
+	}
+	return lock, err
+}
+
+// writeFormat makes the format file appear whole, and it and the folder durable.
+func writeFormat(dir string) error {
+	name := filepath.Join(dir, formatFile)
+	file, err := os.Create(name + ".new")
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(format + "\n")
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), name); err != nil {
+		return err
+	}
+	folder, err := vfs.Default.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func kvOptions(opts *Options, isNew bool) *pebble.Options {
+	o := &pebble.Options{
+		ErrorIfNotExists:   !isNew,
+		FormatMajorVersion: pebble.FormatWALSyncChunks,
+		CacheSize:          cmp.Or(opts.CacheSize, 512<<20),
+		Logger:             quiet{},
+
+		MemTableSize:                32 << 20,
+		MemTableStopWritesThreshold: 4,
+		L0StopWritesThreshold:       32,
+		LBaseMaxBytes:               256 << 20,
+	}
+	o.TargetFileSizes[0] = 16 << 20
+	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // lower levels inherit it
+	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	return o
+}
+
+// quiet keeps Pebble off the program's standard error. Faults reach callers as
+// errors, and Pebble requires that Fatalf does not return.
+type quiet struct{}
+
+func (quiet) Infof(string, ...any)              {}
+func (quiet) Errorf(string, ...any)             {}
+func (quiet) Fatalf(format string, args ...any) { panic(fmt.Errorf(format, args...)) }
+
+// flushAtClose is how much may be left in the log for the next Open to replay.
+const flushAtClose = 1 << 20
+
+func (s *store) closeFolder() error {
+	var flushed, closed error
+	if s.kv != nil {
+		if s.written > flushAtClose && s.broken.Load() == nil {
+			flushed = s.kv.Flush()
+		}
+		closed = s.kv.Close()
+	}
+	return errors.Join(flushed, closed, s.lock.Unlock())
+}

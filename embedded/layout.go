@@ -1,0 +1,128 @@
+package embedded
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/internal/index"
+)
+
+// The tables of format 1. Numbers in keys are big-endian, an index is numbered
+// in 4 bytes, and a view key is in the encoding of package keys.
+//
+//	c seq              id of the document whose latest change is seq
+//	d id               record
+//	e seq              random name of the epoch that starts at seq
+//	i index            storedIndex, as JSON
+//	n                  number of records, in 8 bytes
+//	r index key id     row
+//	t index level key  counter
+const (
+	tableChanges  = "c"
+	tableDocs     = "d"
+	tableEpochs   = "e"
+	tableIndexes  = "i"
+	keyRecords    = "n"
+	tableRows     = "r"
+	tableCounters = "t"
+)
+
+func seqKey(table string, seq uint64) []byte {
+	return binary.BigEndian.AppendUint64([]byte(table), seq)
+}
+
+func seqOf(key []byte) uint64 { return binary.BigEndian.Uint64(key[1:]) }
+
+// prefixEnd returns the first key after all those that start with prefix, which
+// starts with a table's letter.
+func prefixEnd(prefix string) []byte {
+	end := []byte(prefix)
+	for end[len(end)-1] == 0xff {
+		end = end[:len(end)-1]
+	}
+	end[len(end)-1]++
+	return end
+}
+
+// A record is the latest state of an id: the uvarint seq, the revision after its
+// uvarint length, and the whole document. A deleted id keeps a record without a
+// document, so that its revisions never repeat and followers learn of it.
+type record struct {
+	seq  uint64 // 0 if the id was never used
+	rev  []byte
+	json []byte
+}
+
+func (r record) live() bool { return len(r.json) > 0 }
+
+func (r record) append(dst []byte) []byte {
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, r.seq), uint64(len(r.rev)))
+	return append(append(dst, r.rev...), r.json...)
+}
+
+// parseRecord returns a record that shares value's bytes.
+func parseRecord(value []byte) record {
+	seq, n := binary.Uvarint(value)
+	length, m := binary.Uvarint(value[n:])
+	value = value[n+m:]
+	return record{seq: seq, rev: value[:length], json: value[length:]}
+}
+
+// doc returns a copy of r that the caller owns.
+func (r record) doc(id string) readside.Doc {
+	doc := readside.Doc{Meta: readside.Meta{ID: id, Rev: string(r.rev)}}
+	if r.live() {
+		doc.JSON = bytes.Clone(r.json)
+	}
+	return doc
+}
+
+// appendRow appends a row's value: the uvarint count of summed numbers, their
+// sum unless there are none, and the values.
+func appendRow(dst []byte, e index.Entry) []byte {
+	if dst = binary.AppendUvarint(dst, uint64(e.Summed)); e.Summed > 0 {
+		dst = appendFloat(dst, e.Sum)
+	}
+	return append(dst, e.Values...)
+}
+
+// parseRow returns an entry without its key, sharing value's bytes.
+func parseRow(value []byte) index.Entry {
+	summed, n := binary.Uvarint(value)
+	e := index.Entry{Summed: int64(summed)}
+	if value = value[n:]; summed > 0 {
+		e.Sum, value = parseFloat(value), value[8:]
+	}
+	if len(value) > 0 {
+		e.Values = value
+	}
+	return e
+}
+
+// append appends a counter's value: two uvarints, then the parts of its sum.
+func (c *counter) append(dst []byte) []byte {
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(c.rows)), uint64(c.summed))
+	for _, part := range c.sum {
+		dst = appendFloat(dst, part)
+	}
+	return dst
+}
+
+// addStored adds a counter's value to c.
+func (c *counter) addStored(value []byte) {
+	rows, n := binary.Uvarint(value)
+	summed, m := binary.Uvarint(value[n:])
+	c.rows += int64(rows)
+	c.summed += int64(summed)
+	for value = value[n+m:]; len(value) > 0; value = value[8:] {
+		c.sum.add(parseFloat(value))
+	}
+}
+
+func appendFloat(dst []byte, f float64) []byte {
+	return binary.BigEndian.AppendUint64(dst, math.Float64bits(f))
+}
+
+func parseFloat(b []byte) float64 { return math.Float64frombits(binary.BigEndian.Uint64(b)) }

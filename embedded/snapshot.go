@@ -1,0 +1,112 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/readside/readside"
+)
+
+// A snapshot reads the store as it was at one moment, one scan or lookup at a
+// time. What it returns is valid until the next. Its first fault ends all
+// reading, and close reports it.
+type snapshot struct {
+	iter    *pebble.Iterator
+	bounded bool
+	key     []byte
+	err     error
+}
+
+// read runs f on a snapshot.
+func (s *store) read(f func(*snapshot)) error {
+	snap, err := s.snapshot()
+	if err != nil {
+		return err
+	}
+	f(snap)
+	return snap.close()
+}
+
+// view is read as an operation of its own.
+func (s *store) view(ctx context.Context, f func(*snapshot)) error {
+	if err := s.enter(ctx); err != nil {
+		return err
+	}
+	defer s.leave()
+	return s.read(f)
+}
+
+func (s *store) snapshot() (*snapshot, error) {
+	iter, err := s.kv.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	return &snapshot{iter: iter}, unavailable(err)
+}
+
+func (s *snapshot) close() error { return unavailable(errors.Join(s.err, s.iter.Close())) }
+
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", readside.ErrUnavailable, err)
+}
+
+// scan calls visit with the keys in [from, to) until it returns false. It
+// reports whether it reached the end.
+func (s *snapshot) scan(from, to []byte, descending bool, visit func(key, value []byte) bool) bool {
+	if s.err != nil {
+		return false
+	}
+	s.iter.SetBounds(from, to)
+	s.bounded = true
+	// Unlike Next, NextPrefix leaps over the old versions of a busy key.
+	first, next := s.iter.First, s.iter.NextPrefix
+	if descending {
+		first, next = s.iter.Last, s.iter.Prev
+	}
+	for ok := first(); ok; ok = next() {
+		value, err := s.iter.ValueAndErr()
+		if s.err = err; err != nil || !visit(s.iter.Key(), value) {
+			return false
+		}
+	}
+	s.err = s.iter.Error()
+	return s.err == nil
+}
+
+// get returns the value of table+key, or nil. Ascending keys are the fastest.
+func (s *snapshot) get(table, key string) (value []byte) {
+	if s.err != nil {
+		return nil
+	}
+	if s.bounded {
+		s.iter.SetBounds(nil, nil)
+		s.bounded = false
+	}
+	s.key = append(append(s.key[:0], table...), key...)
+	if s.iter.SeekPrefixGE(s.key) {
+		value, s.err = s.iter.ValueAndErr()
+	} else {
+		s.err = s.iter.Error()
+	}
+	return value
+}
+
+func (s *snapshot) record(id string) record {
+	if value := s.get(tableDocs, id); value != nil {
+		return parseRecord(value)
+	}
+	return record{}
+}
+
+// records calls visit with the records, deleted ones too, whose ids start with
+// prefix and follow after, until it returns false. It reports whether it
+// reached the end.
+func (s *snapshot) records(prefix, after string, visit func(id string, r record) bool) bool {
+	from, to := tableDocs+max(prefix, after+"\x00"), prefixEnd(tableDocs+prefix)
+	return from >= string(to) || s.scan([]byte(from), to, false, func(key, value []byte) bool {
+		return visit(string(key[len(tableDocs):]), parseRecord(value))
+	})
+}
