@@ -1,0 +1,133 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// TriangleOptions are the settings of [Triangles]. Nil means the defaults.
+type TriangleOptions struct {
+	// Directed counts a→b and b→a as two edges, and each cycle a→b→c→a as a
+	// triangle.
+	Directed bool
+}
+
+// Counts are the size of a whole graph.
+type Counts struct {
+	// Nodes counts those that have a neighbour, with a document or without.
+	Nodes int64 `json:"nodes"`
+	// Edges counts the pairs of neighbours.
+	Edges int64 `json:"edges"`
+	// Triangles counts the sets of three nodes that are all neighbours.
+	Triangles int64 `json:"triangles"`
+}
+
+// Triangles counts the nodes, edges and triangles that e makes. It reads each
+// link once, and holds the graph in memory as integers.
+func Triangles(ctx context.Context, g Adjacency, e Edge, opts *TriangleOptions) (Counts, error) {
+	counts, err := countAll(ctx, g, e, opts != nil && opts.Directed)
+	if err != nil {
+		return Counts{}, fmt.Errorf("triangles: %w", e.wrap(err))
+	}
+	return counts, nil
+}
+
+func countAll(ctx context.Context, g Adjacency, e Edge, directed bool) (Counts, error) {
+	w, err := newWalker(g, e)
+	if err != nil {
+		return Counts{}, err
+	}
+	graph, err := w.whole(ctx, directed)
+	if err != nil {
+		return Counts{}, err
+	}
+	counts := Counts{Edges: int64(len(graph.nodes))}
+	degrees := make([]int32, len(w.keys))
+	for from, to := range graph.pairs() {
+		degrees[from]++
+		degrees[to]++
+	}
+	for _, degree := range degrees {
+		if degree > 0 {
+			counts.Nodes++
+		}
+	}
+
+	up := upward(graph, degrees)
+	if directed {
+		counts.Triangles, err = countCycles(ctx, graph, up)
+	} else {
+		err = eachTriangle(ctx, up, func(_, _ int32, thirds []int32) { counts.Triangles += int64(len(thirds)) })
+	}
+	return counts, err
+}
+
+// upward lists each pair of graph once, under the node of lower degree. No list
+// is then longer than about the root of the number of edges, however large a hub.
+func upward(graph lists, degrees []int32) lists {
+	var up lists
+	up.starts, up.nodes = bucket(len(degrees), func(yield func(low, high int32) bool) {
+		for low, high := range graph.pairs() {
+			if low > high && graph.has(high, low) {
+				continue
+			}
+			if degrees[low] > degrees[high] || degrees[low] == degrees[high] && low > high {
+				low, high = high, low
+			}
+			if !yield(low, high) {
+				return
+			}
+		}
+	})
+	return up
+}
+
+// has reports whether the list of from, which must be ascending, holds to.
+func (l lists) has(from, to int32) bool {
+	_, found := slices.BinarySearch(l.of(from), to)
+	return found
+}
+
+// eachTriangle visits each triangle once, as a pair and one of the third nodes
+// that close it. It reuses the slice.
+func eachTriangle(ctx context.Context, up lists, visit func(a, b int32, thirds []int32)) error {
+	n := len(up.starts) - 1
+	aboveA, thirds := make([]uint8, n), make([]int32, n)
+	for a := range int32(n) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for _, b := range up.of(a) {
+			aboveA[b] = 1
+		}
+		for _, b := range up.of(a) {
+			found := 0
+			for _, c := range up.of(b) { // no branch: a hit is too hard to predict
+				thirds[found] = c
+				found += int(aboveA[c])
+			}
+			visit(a, b, thirds[:found])
+		}
+		for _, b := range up.of(a) {
+			aboveA[b] = 0
+		}
+	}
+	return nil
+}
+
+// countCycles counts the ways round each triangle that graph's arrows allow.
+func countCycles(ctx context.Context, graph, up lists) (cycles int64, err error) {
+	err = eachTriangle(ctx, up, func(a, b int32, thirds []int32) {
+		forth, back := graph.has(a, b), graph.has(b, a)
+		for _, c := range thirds {
+			if forth && graph.has(b, c) && graph.has(c, a) {
+				cycles++
+			}
+			if back && graph.has(a, c) && graph.has(c, b) {
+				cycles++
+			}
+		}
+	})
+	return cycles, err
+}
