@@ -30,6 +30,7 @@ type framer struct {
 }
 
 // feed continues with text, and returns how much of it belongs to the value.
+// It pauses where the value becomes hopeless.
 func (f *framer) feed(text []byte) (int, verdict) {
 	for i := 0; i < len(text); i++ {
 		if f.inString {
@@ -54,8 +55,13 @@ func (f *framer) feed(text []byte) (int, verdict) {
 		case '"':
 			f.inString = true
 		case '{', '[':
+			hopeless := f.hopeless()
 			if !f.push(c) {
 				return i, broken
+			}
+			if f.hopeless() != hopeless {
+				f.last = c
+				return i + 1, unfinished
 			}
 		case '}', ']':
 			if !f.inside(c - '}' + '{') { // Both pairs are equally far apart in ASCII.
@@ -65,7 +71,7 @@ func (f *framer) feed(text []byte) (int, verdict) {
 				return i + 1, whole
 			}
 		}
-		f.last = c
+		f.last = max(c, 1) // Zero stands for the value's start, not for a NUL.
 	}
 	return len(text), unfinished
 }
@@ -96,15 +102,19 @@ func (f *framer) push(bracket byte) bool {
 	return allowed
 }
 
+// hopeless reports whether the value is too deep even for a row of a dump.
+func (f *framer) hopeless() bool { return f.deepest > len(f.open) }
+
 // inside reports whether bracket can be the innermost open one.
 func (f *framer) inside(bracket byte) bool {
 	return f.depth > len(f.open) || f.depth > 0 && f.open[f.depth-1] == bracket
 }
 
 // measure feeds f the text ahead, without moving on, and returns the value's
-// length. An unfinished value is longer than maxSpan or cut off by the file's end.
+// length. An unfinished value is hopeless, longer than maxSpan, or cut off by
+// the file's end.
 func (f *framer) measure(in *input) (n int, v verdict) {
-	for v == unfinished && n <= maxSpan && len(in.peek(n+1)) > n {
+	for v == unfinished && n <= maxSpan && !f.hopeless() && len(in.peek(n+1)) > n {
 		text := in.ahead()
 		var fed int
 		fed, v = f.feed(text[n:min(len(text), maxSpan+1)])

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/goccy/go-json/jsontext"
 	"github.com/tidwall/gjson"
@@ -99,26 +98,22 @@ func (r *jsonReader) record(at place) {
 	if v == whole && at == atTop && !r.endsCleanly(n) {
 		v = broken
 	}
-	if at == inRows {
-		f.deepest--
-	}
 	switch {
-	case v == whole && f.deepest > readside.MaxDepth:
+	case f.hopeless():
+		r.refuse(errTooDeep, &f, n, at)
+	case v == whole && f.deepest > readside.MaxDepth && at != inRows:
 		r.fail(line, errTooDeep)
 		r.pass(n)
 	case v == whole:
 		r.object(line, r.in.ahead()[:n], at)
 		r.pass(n)
 	case n > maxSpan:
-		r.oversized(&f, n, at)
-	case f.deepest > readside.MaxDepth:
-		r.resume(errTooDeep, at)
-	case v == unfinished && f.depth > 0 && !r.recordFollows(n):
-		r.fail(line, errTruncated)
-		r.stopped = true
+		r.refuse(errTooLarge, &f, n, at)
+	case v == unfinished && f.depth == 0: // A stray word ends the file.
+		r.resume(diagnose(r.in.ahead(), line), at, broken)
 	default:
 		// The parser needs to see the byte that the framer stopped at.
-		r.resume(diagnose(r.in.peek(n+len(r.in.lineAt(n, 40))), line), at)
+		r.resume(diagnose(r.in.peek(n+len(r.in.lineAt(n, 40))), line), at, v)
 	}
 }
 
@@ -136,12 +131,6 @@ func (r *jsonReader) endsCleanly(n int) bool {
 		}
 	}
 	return true
-}
-
-// recordFollows reports whether a later line in the first n bytes begins an
-// object at the indentation of the current one.
-func (r *jsonReader) recordFollows(n int) bool {
-	return r.indent >= 0 && bytes.Contains(r.in.ahead()[:n], []byte("\n"+strings.Repeat(" ", r.indent)+"{"))
 }
 
 // object yields the record in text, whose brackets and quotes are known to match.
@@ -168,22 +157,21 @@ func (r *jsonReader) object(line int, text []byte, at place) {
 	r.emit(line, object)
 }
 
-// oversized refuses a record that is still unfinished after n bytes, and then
+// refuse reports a record whose first n bytes are past a limit, and only then
 // looks for its end.
-func (r *jsonReader) oversized(f *framer, n int, at place) {
+func (r *jsonReader) refuse(limit error, f *framer, n int, at place) {
 	line := r.in.line
-	r.fail(line, errTooLarge)
+	r.fail(line, limit)
 	r.pass(n)
 	if r.stopped {
 		return
 	}
 	oneLine := at == atTop && r.in.line == line
 	switch v := f.discard(r.in, oneLine); {
-	case v == unfinished:
-		r.stopped = true
-	case v == broken && !oneLine:
-		r.abandon(r.in.line, fmt.Errorf("a bracket or quote in the record on line %d is not closed", line))
-	case v == broken:
+	case v == whole:
+	case !oneLine:
+		r.abandon(line, errors.New("a bracket or quote in that record is not closed"))
+	default:
 		if r.in.line == line {
 			r.in.skipLine()
 		}
@@ -191,36 +179,48 @@ func (r *jsonReader) oversized(f *framer, n int, at place) {
 	}
 }
 
-// resume reports the broken record that is ahead, and goes by the layout to
-// find the next: the first later line that is indented no further. It gives up
-// where the layout cannot tell a record from an object inside of one.
-func (r *jsonReader) resume(cause error, at place) {
-	line, indent := r.in.line, r.indent
-	if indent < 0 && at != atTop {
-		r.abandon(line, cause)
+// resume reports the broken record that is ahead, and moves to the next. A
+// record that was unfinished, with none after it, is the end of a cut file.
+func (r *jsonReader) resume(cause error, at place, v verdict) {
+	line := r.in.line
+	last, safe := r.skipByLayout(at)
+	if _, more := r.next(); v == unfinished && (!safe || !more) {
+		r.fail(line, errTruncated)
+		r.stopped = true
 		return
 	}
-	indent = max(indent, 0)
+	switch {
+	case !safe:
+		r.abandon(line, cause)
+	case last > line:
+		r.fail(line, fmt.Errorf("%w; lines %d to %d were skipped", cause, line, last))
+	default:
+		r.fail(line, cause)
+	}
+}
+
+// skipByLayout moves to the first later line that is indented no further than
+// the record ahead, and returns the last line it skipped. It gives up where the
+// layout cannot tell a record from an object inside of one.
+func (r *jsonReader) skipByLayout(at place) (last int, safe bool) {
+	if r.indent < 0 && at != atTop {
+		return 0, false
+	}
+	indent := max(r.indent, 0)
 	spread := string(bytes.TrimSpace(r.in.lineAt(0, readSize))) == "{"
 	for {
-		last := r.in.line
+		last = r.in.line
 		r.in.skipLine()
 		r.indent = 0
-		c, ok := r.next()
-		switch {
-		case ok && r.indent > indent:
-			continue
-		case ok && spread && r.indent == indent && c == '"':
-			r.abandon(line, cause)
-			return
-		case ok && r.indent == indent && c == '}':
-			last = r.in.line
+		switch c, ok := r.next(); {
+		case !ok || r.indent < indent:
+			return last, true
+		case r.indent > indent:
+		case c == '}':
 			r.pass(1)
+			return r.in.line, true
+		default:
+			return last, !spread || c != '"'
 		}
-		if last > line {
-			cause = fmt.Errorf("%w; lines %d to %d were skipped", cause, line, last)
-		}
-		r.fail(line, cause)
-		return
 	}
 }

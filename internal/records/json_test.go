@@ -62,6 +62,8 @@ var jsonExamples = []example{
 		want: []string{`2 ! lines 2 to 7 were skipped`, `8 {"ok":1}`},
 	},
 	{name: "nor without indentation", text: "{\n\"a\": \"x,\n\"b\": [\n{\"c\":1}\n]\n}", want: []string{`1 ! rest of the file was not read`}},
+	{name: "unfinished but not last", text: " {\"a\":\n{\"a\":2}", want: []string{`1 ! not closed`, `2 {"a":2}`}},
+	{name: "NULs between lines", text: "{\"a\":1}\n\x00\x00\n{\"a\":2}", want: []string{`1 {"a":1}`, `2 ! JSON object`, `3 {"a":2}`}},
 	{name: "cut in a record", text: "[{\"a\":1},\n{\"a\":\"x", want: []string{`1 {"a":1}`, `2 ! cut short`}},
 	{name: "cut in a list", text: `{"docs":[{"a":1},`, want: []string{`1 {"a":1}`, `1 ! cut short`}},
 	{name: "cut in a wrapper", text: `{"docs":[{"a":1}]`, want: []string{`1 {"a":1}`, `1 ! cut short`}},

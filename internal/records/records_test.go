@@ -94,6 +94,8 @@ func TestLimits(t *testing.T) {
 		{name: "depth", text: deepest + "\n" + nested(readside.MaxDepth+1) + "\n{}", want: []string{"1 " + deepest, `2 ! 100 levels`, `3 {}`}},
 		{name: "depth in a row", text: `{"rows":[{"doc":` + deepest + `}]}`, want: []string{"1 " + deepest}},
 		{name: "depth never closed", text: `{"a":` + strings.Repeat("[", 100_000) + "\n{}\n{}", want: []string{`1 ! 100 levels`, `2 {}`, `3 {}`}},
+		{name: "depth in a list", text: "[" + nested(5000) + ",{}]", want: []string{`1 ! 100 levels`, `1 {}`}},
+		{name: "depth over many lines", text: strings.Repeat("{\"a\":\n", 500_000), want: []string{`1 ! 100 levels`, `1 ! not read`}},
 		{name: "size", text: exported + "\n" + sized(readside.MaxDocumentSize+1), want: []string{"1 " + exported, `2 ! 8000000 bytes`}},
 		{name: "size in a list", text: "[" + huge + ",{}]", want: []string{`1 ! 8000000 bytes`, `1 {}`}},
 		{name: "size never closed", text: huge[:len(huge)-1] + "\n{}", want: []string{`1 ! 8000000 bytes`, `2 {}`}},
