@@ -148,6 +148,7 @@ type item struct {
 	line    int
 	id      string
 	body    []byte // The document without _id.
+	repeats bool   // It equals the item before it with this id, and shares its fate.
 	outcome outcome
 	err     error // Why it failed or was skipped, or the note.
 }

@@ -155,13 +155,16 @@ func (w *writer) judge(c *contest, stored []byte) (winner *item) {
 	current := stored
 	replacements := c.items[:0]
 	for _, it := range c.items {
-		if current != nil && rawjson.Equal(current, it.body) {
+		if it.repeats = current != nil && rawjson.Equal(current, it.body); !it.repeats {
+			if err := w.mayReplace(current, it); err != nil {
+				it.reject(err)
+				continue
+			}
+		} else if len(replacements) == 0 {
 			it.outcome = unchanged
-		} else if err := w.mayReplace(current, it); err != nil {
-			it.reject(err)
-		} else {
-			current, replacements = it.body, append(replacements, it)
+			continue
 		}
+		current, replacements = it.body, append(replacements, it)
 	}
 	c.items = replacements
 	if len(c.items) == 0 || len(c.items) > 1 && stored != nil && rawjson.Equal(stored, current) {
@@ -205,7 +208,9 @@ func (c *contest) conclude(err error) {
 
 func (c *contest) settle(o outcome, err error) {
 	for _, it := range c.items {
-		it.outcome, it.err = o, err
+		if it.outcome, it.err = o, err; o == written && it.repeats {
+			it.outcome = unchanged
+		}
 	}
 	c.items = nil
 }

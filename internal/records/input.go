@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -130,7 +131,7 @@ func (in *input) Close() {
 
 // failure returns the error, other than the file's end, that stopped reading.
 func (in *input) failure() error {
-	if in == nil || in.err == io.EOF {
+	if in == nil || errors.Is(in.err, io.EOF) {
 		return nil
 	}
 	return in.err
