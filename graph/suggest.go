@@ -157,7 +157,7 @@ func (s *suggester) candidates(self int32) []candidate {
 	for i, c := range all {
 		if s.Score == Jaccard {
 			all[i].score = s.jaccard(c.common, c.common)
-		} else { // Rounding lets 1/2+1/12 tie with 1/3+1/4.
+		} else { // Rounding lets 1/3+1/15 tie with 1/5+1/5.
 			all[i].score = math.Round(c.score*1e12) / 1e12
 		}
 	}
