@@ -64,12 +64,12 @@ func (d *Documents) write(ctx context.Context, op op, docs []Document) []error {
 			errs[i] = fmt.Errorf("%s %.100q: %w", op, w.ID, err)
 			continue
 		}
-		if op == opCreate {
-			w.Rev = ""
-		}
 		// A made-up id is set first, so that after an unknown outcome the
 		// caller can look for the document, or repeat the write safely.
 		*doc.meta() = w.Meta
+		if op == opCreate {
+			w.Rev = ""
+		}
 		writes, places = append(writes, w), append(places, i)
 	}
 	if len(writes) == 0 {
