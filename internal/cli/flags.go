@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A limit is a flag that takes a whole number from 1 up.
+type limit int
+
+func (l *limit) Type() string   { return "N" }
+func (l *limit) String() string { return strconv.Itoa(int(*l)) }
+
+func (l *limit) Set(text string) error {
+	n, err := strconv.ParseUint(text, 10, 31)
+	if err != nil || n == 0 {
+		return errors.New("give a whole number, 1 or more")
+	}
+	*l = limit(n)
+	return nil
+}
+
+// pairs is a flag that takes NAME=VALUE, as often as needed. Unlike pflag's own,
+// it allows a comma as the value.
+type pairs map[string]string
+
+func (p pairs) Type() string   { return "NAME=VALUE" }
+func (p pairs) String() string { return strings.Join(slices.Sorted(maps.Keys(p)), ",") }
+
+func (p pairs) Set(text string) error {
+	name, value, ok := strings.Cut(text, "=")
+	if !ok || name == "" {
+		return errors.New("give a field's name, = and a value")
+	}
+	if _, twice := p[name]; twice {
+		return fmt.Errorf("%q is given twice", name)
+	}
+	p[name] = value
+	return nil
+}
+
+// optional is a text flag for which "" is a value like any other.
+type optional struct {
+	text  string
+	given bool
+}
+
+func (o *optional) Type() string   { return "string" }
+func (o *optional) String() string { return o.text }
+
+func (o *optional) Set(text string) error {
+	*o = optional{text, true}
+	return nil
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/readside/readside/embedded"
+	"github.com/readside/readside/internal/importer"
+)
+
+func (s *session) importCommand() *cobra.Command {
+	opts := importer.Options{Rename: pairs{}, Split: pairs{}, Stdin: os.Stdin}
+	cmd := &cobra.Command{
+		Use:   "import FILE...",
+		Short: "Load JSON, CSV or TSV files, creating the store if need be",
+		Long: `Load JSON, CSV or TSV files, creating the store if need be. The FILE - is stdin.
+
+The same import twice changes nothing. A bad record is named by file and line,
+the rest load, and the exit status is 1.`,
+		Example: `  readside import countries.json --type country --id cca3
+  readside import movies.csv --type movie --id movieId --split 'genres=|'`,
+		Args: needs(1, unlimited),
+		RunE: s.action(func(ctx context.Context, files []string) error { return s.importFiles(ctx, files, opts) }),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Type, "type", "", "give each document this `TYPE`")
+	flags.StringSliceVar(&opts.ID, "id", nil, "make the id from these `FIELDS` (default _id, or a hash)")
+	flags.StringVar(&opts.IDPrefix, "id-prefix", "", "put `TEXT` before each id")
+	flags.BoolVar(&opts.Replace, "replace", false, "overwrite documents that differ")
+	flags.Var(pairs(opts.Rename), "rename", "rename a field, as `OLD=NEW`, or drop it, as OLD=")
+	flags.StringVar(&opts.Encoding, "encoding", "", "`NAME` of the text encoding, such as windows-1252 (default UTF-8)")
+	flags.StringSliceVar(&opts.Columns, "columns", nil, "CSV: `NAMES` of the columns, if no row gives them")
+	flags.Var(pairs(opts.Split), "split", "CSV: make a column's cells arrays, as `FIELD=SEPARATOR`")
+	flags.StringSliceVar(&opts.Text, "text", nil, "CSV: keep these `FIELDS` as text")
+	return cmd
+}
+
+func (s *session) importFiles(ctx context.Context, files []string, opts importer.Options) error {
+	// A mistyped command must not leave an empty store behind.
+	if err := opts.Validate(); err != nil {
+		return usagef("%w", err)
+	}
+	if _, err := importer.CheckFiles(files, opts.Stdin); err != nil {
+		return err
+	}
+	if err := s.create(ctx); err != nil {
+		return err
+	}
+	// A folder updates its views as it writes, while each document is parsed anyway.
+	db, err := s.app.Views()
+	if _, isFolder := db.(*embedded.DB); isFolder {
+		if err := s.build(ctx, db); err != nil {
+			return err
+		}
+	} else if err == nil && !s.json && len(s.model.Declarations()) > 0 {
+		defer s.note("Run `readside deploy` to build the model's views.")
+	}
+
+	opts.OnFailure = func(file string, line int, err error) { s.warn("%s: %v", position(file, line), err) }
+	opts.OnSkip = func(file string, line int, reason error) { s.note("%s: skipped: %v", position(file, line), reason) }
+	opts.OnNote = func(file string, line int, note string) { s.note("%s: %s", position(file, line), note) }
+	opts.OnProgress = func(p importer.Progress) { s.progress("importing", p.Bytes, p.Total) }
+	r, err := importer.Import(ctx, s.app, files, opts)
+	if err == nil && r.Failed > 0 {
+		err = errReported
+	}
+	return cmp.Or(err, s.summary(
+		object{{"written", r.Written}, {"unchanged", r.Unchanged}, {"failed", r.Failed}},
+		"%d written, %d unchanged, %d failed.", r.Written, r.Unchanged, r.Failed,
+	))
+}
+
+func position(file string, line int) string {
+	if line == 0 {
+		return file
+	}
+	return fmt.Sprintf("%s:%d", file, line)
+}
