@@ -1,0 +1,125 @@
+package mapjs
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/readside/readside/internal/index"
+	"github.com/readside/readside/internal/keys"
+)
+
+// A helper is a function that is declared inside the map functions that need it.
+// None changes its arguments' contents, because CouchDB freezes documents.
+type helper struct{ name, source string }
+
+// helpers lists each helper before those that it uses.
+var helpers = []helper{
+	{"member", `(name, v, path) {
+    var found = [], fanned = walk(v, path, 0, found);
+    if (!found.length) return [];
+    var value = fanned ? found : found[0], text = JSON.stringify(value);
+    if (text.indexOf("null") >= 0) text = JSON.stringify(value, function (_, v) {
+      return v === Infinity || v === -Infinity ? Number.MAX_VALUE : v;
+    });
+    return JSON.stringify(name) + ":" + text;`},
+	{"measure", `(v, path) {
+    var found = [];
+    if (walk(v, path, 0, found)) return found.length;
+    v = found[0];
+    return Array.isArray(v) ? v.length : typeof v === "number" && isFinite(v) ? v : 0;`},
+	{"total", fmt.Sprintf(`(values) {
+    var sum = 0, summed = 0;
+    values.forEach(function (v) {
+      if (typeof v === "number" && Math.abs(v) <= %g) { sum += v; summed++; }
+    });
+    return [sum, summed];`, index.MaxSummand)},
+	{"cross", `(heads, tails) {
+    var keys = [];
+    for (var i = 0; i < heads.length; i++) {
+      for (var j = 0; j < tails.length; j++) keys.push(heads[i].concat(tails[j]));
+    }
+    return keys;`},
+	{"scalars", fmt.Sprintf(`(values) {
+    var kept = [], seen = Object.create(null);
+    for (var i = 0; i < values.length; i++) {
+      var v = values[i], kind = typeof v;
+      if (kind === "object" || kind === "number" && !isFinite(v)) continue;
+      if (kind === "number" && v !== 0 && Math.abs(v) < %[1]g) v = v < 0 ? -%[1]g : %[1]g;
+      if (!seen[kind + v]) kept.push(v);
+      else if (isRounded(v)) doubt = true;
+      seen[kind + v] = true;
+    }
+    return kept;`, tiny)},
+	{"isRounded", fmt.Sprintf(`(v) {
+    return typeof v === "number" && (Math.abs(v) >= %d || Math.abs(v) === %g);`, int64(1<<53), tiny)},
+	{"fold", fmt.Sprintf(`(text) {
+    if (typeof text !== "string") return text;
+    if (/^[ -~]*$/.test(text)) return text.replace(/ /g, "").toLowerCase();
+    var table = %s;
+    return text.replace(/[\ud800-\udbff][\udc00-\udfff]|[\s\S]/g, function (s) {
+      if (%s.indexOf(s) >= 0) return "";
+      if (%s.indexOf(s) >= 0) return "ss";
+      var c = s.charCodeAt(0), i = 0;
+      if (s.length > 1) c = 0x10000 + (c - 0xd800 << 10) + s.charCodeAt(1) - 0xdc00;
+      while (i < table.length && table[i + 1] < c) i += 4;
+      if (i === table.length || c < table[i] || (c - table[i]) %% table[i + 2]) return s;
+      c += table[i + 3];
+      return c < 0x10000 ? String.fromCharCode(c) : String.fromCharCode(0xd7c0 + (c >> 10), 0xdc00 + (c & 0x3ff));
+    });`, array(keys.FoldRanges(), foldRange), quote(keys.FoldDrops), quote(keys.FoldSharpS))},
+	{"leaves", `(v, path) {
+    return flatten(find(v, path), []);`},
+	{"flatten", `(v, out) {
+    if (!Array.isArray(v)) out.push(v);
+    else for (var i = 0; i < v.length; i++) flatten(v[i], out);
+    return out;`},
+	{"find", `(v, path) {
+    var found = [];
+    walk(v, path, 0, found);
+    return found;`},
+	{"walk", `(v, path, at, found) {
+    if (at === path.length) { found.push(v); return false; }
+    if (typeof v !== "object" || v === null) return false;
+    var step = path[at];
+    if (Array.isArray(v) && typeof step !== "number") {
+      for (var i = 0; i < v.length; i++) walk(v[i], path, step === null ? at + 1 : at, found);
+      return true;
+    }` + everyMember + `
+    return Object.prototype.hasOwnProperty.call(v, step) && walk(v[step], path, at + 1, found);`},
+	{"isObject", `(v) {
+    return typeof v === "object" && v !== null && !Array.isArray(v);`},
+	{"names", `(v) {
+    return Object.keys(v).sort(order);`},
+	// Surrogates stand for code points above all other units.
+	{"order", `(a, b) {
+    for (var i = 0; i < a.length && i < b.length; i++) {
+      var x = a.charCodeAt(i), y = b.charCodeAt(i);
+      if (x !== y) return (x >> 11 === 27 ? x + 0x10000 : x) - (y >> 11 === 27 ? y + 0x10000 : y);
+    }
+    return a.length - b.length;`},
+}
+
+// everyMember is the part of walk that only a path with a * needs.
+const everyMember = `
+    if (step === null) {
+      names(v).forEach(function (name) { walk(v[name], path, at + 1, found); });
+      return true;
+    }`
+
+func foldRange(r keys.FoldRange) string {
+	return fmt.Sprintf("%d,%d,%d,%d", r.Low, r.High, r.Step, r.Delta)
+}
+
+// withHelpers returns the body followed by the helpers that it calls or passes on.
+func (f *function) withHelpers() string {
+	body := f.body.String()
+	for _, h := range helpers {
+		if !strings.Contains(body, h.name+"(") && !strings.Contains(body, "("+h.name+")") {
+			continue
+		}
+		if !f.hasEvery {
+			h.source = strings.Replace(h.source, everyMember, "", 1)
+		}
+		body += "  function " + h.name + h.source + "\n  }\n"
+	}
+	return body
+}

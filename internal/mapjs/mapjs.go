@@ -1,0 +1,214 @@
+// Package mapjs writes the CouchDB map functions of an index: ES5 that cannot
+// throw and emits what [index.Index.AppendEntries] gives.
+//
+// JavaScript differs in one way. It cannot tell some numbers apart, so a key
+// holds [Round] of each number, and the reader must settle those that
+// [IsRounded] reports from their documents.
+//
+// CouchDB rebuilds an index when one byte of its source changes, so a change to
+// the output needs a new [Format].
+package mapjs
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/readside/readside/internal/index"
+	"github.com/readside/readside/internal/rawjson"
+)
+
+// Format is the version of the generated functions and of what they emit.
+const Format = 1
+
+// The places in the array that [Totals] emits, and so in its _sum. A shorter
+// array, or a bare number, has zeros in the places that it lacks.
+const (
+	Count = iota
+	Sum
+	Summed
+	// Doubt is not zero if a document's keys were merged only after rounding,
+	// so that it may have more rows than were emitted.
+	Doubt
+)
+
+// tiny is the smallest normal float64. CouchDB misreads smaller numbers as
+// JavaScript spells them: 5e-324 becomes 0.
+const tiny = 0x1p-1022
+
+// IsRounded reports whether a key that holds Round(f) may stand for another number.
+func IsRounded(f float64) bool { return rawjson.IsLarge(f) || f != 0 && math.Abs(f) <= tiny }
+
+// Round returns what a key holds for a number whose nearest float64 is f.
+func Round(f float64) float64 {
+	if f != 0 && math.Abs(f) < tiny {
+		return math.Copysign(tiny, f)
+	}
+	return f
+}
+
+// Totals returns the function that emits each entry's key with its figures, for
+// the reducer _sum. A key of one part is a scalar, and any other is an array.
+func Totals(ix *index.Index) string { return generate(ix, false) }
+
+// Values returns the function that emits each entry's key with its Values as
+// JSON text. A number in that text is exact unless it is past 2^53.
+func Values(ix *index.Index) string { return generate(ix, true) }
+
+// A function is a map function being written.
+type function struct {
+	ix         *index.Index
+	withValues bool
+	hasEvery   bool // some path has a *
+	body       strings.Builder
+}
+
+func (f *function) line(format string, args ...any) {
+	fmt.Fprintf(&f.body, "  "+format+"\n", args...)
+}
+
+func generate(ix *index.Index, withValues bool) string {
+	f := &function{ix: ix, withValues: withValues}
+	f.selection()
+	f.shortcut()
+	f.line("var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;")
+	f.elements()
+	f.emit()
+	f.addElement()
+	return "function (doc) {\n" + f.withHelpers() + "}"
+}
+
+// shortcut answers the commonest case, one field that holds text, as directly
+// as a hand-written view would.
+func (f *function) shortcut() {
+	ix := f.ix
+	if f.withValues || ix.SumField != nil || ix.UnrollPath != nil || len(ix.Key) > 1 ||
+		len(ix.KeyFields[0].Path) != 1 || ix.Key[0].Mode == index.Measure {
+		return
+	}
+	// Nothing that an object inherits is text.
+	field := "doc[" + quote(ix.KeyFields[0].Path[0].Name) + "]"
+	key := field
+	if ix.Fold {
+		key = "fold(" + field + ")"
+	}
+	f.line(`if (typeof %s === "string") return emit(%s, 1);`, field, key)
+}
+
+func (f *function) elements() {
+	switch unroll := f.path(f.ix.UnrollPath); {
+	case f.ix.UnrollPath == nil:
+		f.line("add();")
+	case f.ix.ByName:
+		f.line("find(doc, %s).forEach(function (v) {", unroll)
+		f.line("  if (isObject(v)) names(v).forEach(function (name) { add(v[name], name); });")
+		f.line("  else flatten(v, []).forEach(function (element) { add(element); });")
+		f.line("});")
+	default:
+		f.line("leaves(doc, %s).forEach(function (element) { add(element); });", unroll)
+	}
+}
+
+// CanCross reports whether the rows of ix can count towards index.MaxCombinations.
+func CanCross(ix *index.Index) bool {
+	return len(ix.Key) > 1 || ix.UnrollPath != nil && !ix.KeyFields[0].InElement
+}
+
+func (f *function) emit() {
+	if CanCross(f.ix) {
+		f.line(`if (crossed > %d) return log("readside: no rows for " + doc._id + ": too many combinations");`, index.MaxCombinations)
+	}
+	value := "doubt ? [1, 0, 0, 1] : 1"
+	if f.withValues {
+		value = "row.value"
+	} else if f.ix.SumField != nil {
+		value = "[1].concat(row.value, doubt ? [1] : [])"
+	}
+	key := "row.key"
+	if len(f.ix.Key) == 1 {
+		key = "row.key[0]"
+	}
+	f.line("for (var id in rows) {")
+	f.line("  var row = rows[id];")
+	f.line("  emit(%s, %s);", key, value)
+	f.line("}")
+}
+
+// addElement follows the method of that name in package index, step by step.
+func (f *function) addElement() {
+	f.line("function add(element, name) {")
+	if CanCross(f.ix) {
+		f.line("  if (crossed > %d) return;", index.MaxCombinations)
+	}
+	f.line("  var keys = [[]], arrays = 0, part;")
+	for i, field := range f.ix.KeyFields {
+		f.line("  part = %s;", f.part(field, f.ix.Key[i].Mode))
+		if f.ix.Key[i].Mode == index.EachOrEmpty {
+			f.line(`  if (!part.length) part = [""];`)
+		}
+		if CanCross(f.ix) && field.InElement {
+			f.line("  if (part.length > 1) arrays++;")
+		} else if CanCross(f.ix) {
+			f.line("  if (part.length > 1) arrays += visited ? 2 : 1;")
+		}
+		if i > 0 {
+			f.line("  if (arrays > 1 && keys.length * part.length > %d) { crossed = Infinity; return; }", index.MaxCombinations)
+		}
+		f.line("  keys = cross(keys, part);")
+	}
+	if CanCross(f.ix) {
+		f.line("  visited++;")
+		f.line("  if (arrays > 1) crossed += keys.length;")
+	}
+	f.line("  if (!keys.length) return;")
+	f.line("  var value = %s;", f.value())
+	f.line("  keys.forEach(function (key) {")
+	f.line("    var id = JSON.stringify(key), row = rows[id];")
+	f.line("    if (!row) { rows[id] = {key: key, value: value}; return; }")
+	f.line("    if (key.some(isRounded)) doubt = true;")
+	if sum := f.ix.SumField; !f.withValues && sum != nil && sum.InElement {
+		f.line("    row.value = [row.value[0] + value[0], row.value[1] + value[1]];")
+	}
+	f.line("  });")
+	f.line("}")
+}
+
+// part returns the expression for the distinct values of one part of the key.
+func (f *function) part(field index.Field, mode index.Mode) string {
+	found := "leaves(" + f.source(field) + ")"
+	switch {
+	case mode == index.Measure:
+		return "scalars([measure(" + f.source(field) + ")])"
+	case !field.InElement && field.Path == nil:
+		return "[]"
+	case field.InElement && len(field.Path) == 0:
+		found = "(name === undefined ? flatten(element, []) : [name])"
+	}
+	if f.ix.Fold {
+		found += ".map(fold)"
+	}
+	return "scalars(" + found + ")"
+}
+
+func (f *function) value() string {
+	switch {
+	case f.withValues:
+		members := make([]string, len(f.ix.Values))
+		for i, name := range f.ix.Values {
+			members[i] = "member(" + quote(name) + ", " + f.source(f.ix.ValueFields[i]) + ")"
+		}
+		return `"{" + [].concat(` + strings.Join(members, ", ") + `).join() + "}"`
+	case f.ix.SumField != nil:
+		return "total(leaves(" + f.source(*f.ix.SumField) + "))"
+	default:
+		return "null"
+	}
+}
+
+// source returns the arguments that say where a field is: a value and a path.
+func (f *function) source(field index.Field) string {
+	if field.InElement {
+		return "element, " + f.path(field.Path)
+	}
+	return "doc, " + f.path(field.Path)
+}
