@@ -1,0 +1,239 @@
+package couch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-json"
+	"github.com/tidwall/gjson"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/internal/combine"
+	"github.com/readside/readside/internal/keys"
+	"github.com/readside/readside/internal/rawjson"
+)
+
+const (
+	// lanes is how many combined requests of one kind are under way at once.
+	// Two keep the server busy while a reply is decoded; more make batches small.
+	lanes = 2
+	// maxShared is the most items that one caller adds to a combined request. A
+	// caller with more has a good batch already, and would hold up the others.
+	maxShared = 100
+	// maxBatch is the most documents or keys in one request.
+	maxBatch = 1000
+)
+
+// documents implements readside.Backend.
+type documents struct {
+	client *client
+	check  func(id string, doc []byte) error // a last word on each document to write
+	reads  combine.Combiner[string, leaves]
+	writes combine.Combiner[edit, readside.Written]
+}
+
+func newDocuments(c *client, check func(id string, doc []byte) error) *documents {
+	d := &documents{client: c, check: check}
+	d.reads = combine.Combiner[string, leaves]{
+		Send: d.bulkGet, Lanes: lanes, MaxItems: maxBatch,
+		Isolate: func(err error) bool { return errors.Is(err, readside.ErrInvalid) },
+	}
+	d.writes = combine.Combiner[edit, readside.Written]{
+		Send: func(ctx context.Context, edits []edit) ([]readside.Written, error) {
+			return d.sendEdits(ctx, edits), nil
+		},
+		Lanes: lanes, MaxItems: maxBatch,
+	}
+	return d
+}
+
+// leaves are the live versions of one document, the winner first. There are
+// several after conflicting writes on different nodes or replicas.
+type leaves []readside.Doc
+
+func (l leaves) winner() readside.Doc {
+	if len(l) == 0 {
+		return readside.Doc{}
+	}
+	return l[0]
+}
+
+func (l leaves) losers() []readside.Doc { return l[min(1, len(l)):] }
+
+// Read implements readside.Backend.
+func (d *documents) Read(ctx context.Context, ids []string) ([]readside.Doc, error) {
+	found, err := d.leaves(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	docs := make([]readside.Doc, len(found))
+	for i, l := range found {
+		docs[i] = l.winner()
+	}
+	return docs, nil
+}
+
+// leaves returns the leaves of each of ids.
+func (d *documents) leaves(ctx context.Context, ids []string) ([]leaves, error) {
+	if 0 < len(ids) && len(ids) <= maxShared {
+		return d.reads.Do(ctx, slices.Clone(ids)) // which may outlive the call
+	}
+	found := make([]leaves, 0, len(ids))
+	for batch := range slices.Chunk(ids, maxBatch) {
+		some, err := d.bulkGet(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, some...)
+	}
+	return found, nil
+}
+
+type wantedDoc struct {
+	ID  string `json:"id"`
+	Rev string `json:"rev,omitempty"`
+}
+
+type bulkGetRequest struct {
+	Docs []wantedDoc `json:"docs"`
+}
+
+type bulkGetReply struct {
+	fault
+	Results []struct {
+		ID   string `json:"id"`
+		Docs []struct {
+			OK    json.RawMessage `json:"ok"`
+			Fault fault           `json:"error"`
+		} `json:"docs"`
+	} `json:"results"`
+}
+
+// failure keeps a shard that could not be read from passing for missing documents.
+func (r bulkGetReply) failure() error {
+	for _, result := range r.Results {
+		for _, doc := range result.Docs {
+			if doc.OK == nil && doc.Fault.Name != "not_found" {
+				return cmp.Or(doc.Fault.failure(), errIncomplete)
+			}
+		}
+	}
+	if len(r.Results) == 0 {
+		return cmp.Or(r.fault.failure(), errIncomplete)
+	}
+	return r.fault.failure()
+}
+
+var errIncomplete = errors.New("the reply lacks some results")
+
+func (d *documents) bulkGet(ctx context.Context, ids []string) ([]leaves, error) {
+	var wanted bulkGetRequest
+	first := make(map[string]int, len(ids)) // where each id first appears
+	for i, id := range ids {
+		if _, seen := first[id]; !seen {
+			first[id], wanted.Docs = i, append(wanted.Docs, wantedDoc{ID: id})
+		}
+	}
+	reply, err := read[bulkGetReply](ctx, d.client, post("/_bulk_get", encode(wanted)))
+	if err != nil {
+		return nil, err
+	}
+	if len(reply.Results) < len(wanted.Docs) {
+		return nil, translate(errIncomplete)
+	}
+	found := make([]leaves, len(ids))
+	for _, result := range reply.Results {
+		for _, leaf := range result.Docs {
+			i, asked := first[result.ID]
+			if doc, live := parseDoc(leaf.OK); live && asked {
+				found[i] = append(found[i], doc)
+			}
+		}
+	}
+	for i, id := range ids {
+		if first[id] == i {
+			slices.SortFunc(found[i], winnerFirst)
+			continue
+		}
+		for _, doc := range found[first[id]] {
+			doc.JSON = bytes.Clone(doc.JSON)
+			found[i] = append(found[i], doc)
+		}
+	}
+	return found, nil
+}
+
+// winnerFirst is CouchDB's order of live leaves: the longer history, and then
+// the higher hash.
+func winnerFirst(a, b readside.Doc) int {
+	return cmp.Or(cmp.Compare(leadingNumber(b.Rev), leadingNumber(a.Rev)), strings.Compare(b.Rev, a.Rev))
+}
+
+// parseDoc reads a document as the server sends it. A tombstone or null is not live.
+func parseDoc(data []byte) (doc readside.Doc, live bool) {
+	deleted := false
+	rawjson.Parse(data).ForEach(func(name, value gjson.Result) bool {
+		switch name.Str {
+		case "_id":
+			doc.ID = strings.Clone(value.Str)
+		case "_rev":
+			doc.Rev = strings.Clone(value.Str)
+		case "_deleted":
+			deleted = value.Bool()
+		}
+		return true
+	})
+	if deleted || doc.ID == "" {
+		return doc, false
+	}
+	doc.JSON = data
+	return doc, true
+}
+
+// isReserved reports whether an id is that of a design or local document.
+func isReserved(id string) bool { return strings.HasPrefix(id, "_") }
+
+// Scan implements readside.Backend.
+func (d *documents) Scan(ctx context.Context, prefix, after string, limit int) ([]readside.Doc, error) {
+	return d.scan(ctx, prefix, after, viewQuery{Limit: limit})
+}
+
+// scan is Scan with the limit, and any other options, in q.
+func (d *documents) scan(ctx context.Context, prefix, after string, q viewQuery) ([]readside.Doc, error) {
+	for {
+		docs, last, err := d.client.allDocs(ctx, prefix, after, q)
+		docs = slices.DeleteFunc(docs, func(doc readside.Doc) bool { return isReserved(doc.ID) })
+		if err != nil || len(docs) > 0 || last == "" {
+			return docs, err
+		}
+		after = last
+	}
+}
+
+// allDocs returns the documents whose ids start with prefix and sort after after,
+// design documents too, and the last id that it passed.
+func (c *client) allDocs(ctx context.Context, prefix, after string, q viewQuery) (docs []readside.Doc, last string, err error) {
+	from := max(prefix, after+"\x00")
+	q.StartKey, q.IncludeDocs = rawjson.AppendString(nil, from), true
+	if end := keys.WithPrefix(keys.Text(prefix)).To; end != "" {
+		if end.AsText() <= from {
+			return nil, "", c.interrupted(ctx)
+		}
+		q.EndKey, q.InclusiveEnd = end.AppendJSON(nil), new(false)
+	}
+	reply, err := read[viewReply](ctx, c, post("/_all_docs", encode(q)))
+	if err != nil {
+		return nil, "", err
+	}
+	for _, row := range reply.Rows {
+		if doc, live := parseDoc(row.Doc); live {
+			docs = append(docs, doc)
+		}
+		last = row.ID
+	}
+	return docs, last, nil
+}

@@ -1,0 +1,140 @@
+package couch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/internal/index"
+	"github.com/readside/readside/internal/keys"
+	"github.com/readside/readside/internal/rawjson"
+)
+
+// Rows implements index.Backend.
+func (x *indexes) Rows(ctx context.Context, ix *index.Index, q index.RowQuery) ([]index.Row, bool, error) {
+	v, err := x.catalog.view(ix)
+	if err != nil {
+		return nil, false, err
+	}
+	s := newScan(v, index.Range{Spans: widen(q.Spans), Descending: q.Descending})
+	if k := q.After.Key; k != "" && bucketOf(k) == "" && s.legs[0].span.Contains(k) {
+		s.legs[0].last = q.After
+	}
+	direction := 1
+	if q.Descending {
+		direction = -1
+	}
+	var rows []index.Row
+	for len(rows) < q.Limit && !s.done() {
+		found, err := x.nextRows(ctx, s, q.Limit-len(rows), q.Docs)
+		if err != nil {
+			return nil, false, err
+		}
+		slices.SortFunc(found, func(a, b trueRow) int { return direction * comparePositions(a.Position, b.Position) })
+		for _, row := range found {
+			if within(q.Spans, row.Key) && (q.After.Key == "" || direction*comparePositions(row.Position, q.After) > 0) {
+				rows = append(rows, row.Row)
+			}
+		}
+	}
+	return rows[:min(len(rows), q.Limit)], s.done() && len(rows) <= q.Limit, nil
+}
+
+// A trueRow has its exact key and values, and its sum if its document was read.
+type trueRow struct {
+	index.Row
+	sum    float64
+	summed int64
+}
+
+// nextRows takes n rows from s, and the rest of the last one's bucket, and returns
+// the true rows that they stand for. It reads the documents if docs is set, and
+// otherwise only where a number may have been rounded.
+func (x *indexes) nextRows(ctx context.Context, s *scan, n int, docs bool) ([]trueRow, error) {
+	taken, err := takeBuckets(ctx, s, n)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]trueRow, 0, len(taken))
+	var unsure []index.Position
+	for _, row := range taken {
+		var values []byte
+		if len(s.view.ix.Values) > 0 {
+			values = []byte(rawjson.Parse(row.value).Str)
+		}
+		if docs || bucketOf(row.Key) != "" || hasLargeNumber(values) {
+			unsure = append(unsure, row.Position)
+		} else {
+			rows = append(rows, trueRow{Row: index.Row{Position: row.Position, Values: values}})
+		}
+	}
+	settled, err := x.settle(ctx, s.view.ix, unsure, docs)
+	return append(rows, settled...), err
+}
+
+func takeBuckets(ctx context.Context, s *scan, n int) (taken []serverRow, err error) {
+	for bucket := keys.Key(""); len(taken) < n || bucket != ""; {
+		// Past n it asks for as many again as the bucket has overrun.
+		row, err := s.peek(ctx, max(n-len(taken), len(taken)-n+1))
+		if row == nil || len(taken) >= n && bucketOf(row.Key) != bucket {
+			return taken, err
+		}
+		taken, bucket = append(taken, *row), bucketOf(row.Key)
+		s.pop()
+	}
+	return taken, nil
+}
+
+func hasLargeNumber(json []byte) (found bool) {
+	rawjson.Scan(json, func(number []byte) {
+		if len(number) > 15 || bytes.ContainsAny(number, "eE") {
+			f, _ := strconv.ParseFloat(string(number), 64)
+			found = found || rawjson.IsLarge(f)
+		}
+	})
+	return found
+}
+
+// settle evaluates the documents of the server's rows as they are now, and returns
+// their entries with those keys or in those buckets. So a row whose document has
+// changed or gone since the view was read is dropped.
+func (x *indexes) settle(ctx context.Context, ix *index.Index, rows []index.Position, keepDocs bool) ([]trueRow, error) {
+	var ids []string
+	seen, wanted := make(map[string]bool, len(rows)), make(map[index.Position]bool, len(rows))
+	for _, row := range rows {
+		if !seen[row.ID] {
+			ids, seen[row.ID] = append(ids, row.ID), true
+		}
+		wanted[index.Position{Key: cmp.Or(bucketOf(row.Key), row.Key), ID: row.ID}] = true
+	}
+	settled := make([]trueRow, 0, len(rows))
+	var entries []index.Entry
+	var members rawjson.Object
+	for batch := range slices.Chunk(ids, maxBatch) {
+		docs, err := x.documents.Read(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		for _, doc := range docs {
+			if doc.JSON == nil {
+				continue
+			}
+			members = rawjson.AppendMembers(members[:0], rawjson.Parse(doc.JSON))
+			entries, _ = ix.AppendEntries(entries[:0], doc.ID, members) // with too many combinations it has none
+			var kept readside.Doc
+			if keepDocs {
+				kept = doc
+			}
+			for _, e := range entries {
+				if wanted[index.Position{Key: cmp.Or(bucketOf(e.Key), e.Key), ID: doc.ID}] {
+					row := index.Row{Position: index.Position{Key: e.Key, ID: doc.ID}, Values: e.Values, Doc: kept}
+					settled = append(settled, trueRow{row, e.Sum, e.Summed})
+				}
+			}
+		}
+	}
+	return settled, nil
+}
