@@ -200,6 +200,29 @@ func TestRules(t *testing.T) {
 	testRules(t, func(t *testing.T) readside.Store { return openEmbedded(t) })
 }
 
+func TestReplaceRetriesAfterAnotherWriter(t *testing.T) {
+	for interruptions, want := range map[int]importer.Result{2: {Written: 1}, 100: {Failed: 1}} {
+		var db *embedded.DB
+		// Validation runs between the import's read and its write.
+		interrupt := func(ctx context.Context, doc readside.Doc) error {
+			if doc.Rev == "" || !strings.Contains(string(doc.JSON), "imported") || interruptions == 0 {
+				return nil
+			}
+			interruptions--
+			return readside.Put(ctx, db, &readside.Doc{Meta: doc.Meta, JSON: fmt.Appendf(nil, `{"n":%d}`, interruptions)})
+		}
+		db, err := embedded.Open(t.TempDir(), &embedded.Options{Validate: interrupt})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer db.Close()
+		load(t, db, `{"_id":"a"}`, importer.Options{})
+		if got, reports := load(t, db, `{"_id":"a","imported":true}`, importer.Options{Replace: true}); got != want {
+			t.Errorf("got %+v, %q, want %+v", got, reports, want)
+		}
+	}
+}
+
 func TestDataSets(t *testing.T) {
 	pages := []string{"animaldb/animaldb_all_docs_1.json", "animaldb/animaldb_all_docs_2.json", "animaldb/animaldb_all_docs_3.json", "animaldb/animaldb_all_docs_4.json"}
 	for _, c := range []struct {

@@ -119,7 +119,10 @@ func (w *writer) resolve(ctx context.Context, contests []*contest) error {
 		var body []byte
 		if len(found) > 0 && found[0].ID == c.id {
 			stored, found = found[0], found[1:]
-			if body, err = w.body(ctx, stored); err != nil {
+			if body, err = w.body(ctx, stored); errors.Is(err, readside.ErrConflict) {
+				c.conclude(err)
+				continue
+			} else if err != nil {
 				return err
 			}
 		}
@@ -189,7 +192,7 @@ func (w *writer) mayReplace(current []byte, it *item) error {
 	return nil
 }
 
-// conclude takes the outcome of writing c's last item.
+// conclude takes the outcome of an attempt to write c's last item.
 func (c *contest) conclude(err error) {
 	switch {
 	case err == nil:
