@@ -17,8 +17,8 @@ var (
 	// ErrInvalid means that a document, id, query or declaration was refused.
 	// Trying again will not help.
 	ErrInvalid = errors.New("invalid")
-	// ErrInexact means that this store could only give an approximate answer,
-	// or keep an approximate value.
+	// ErrInexact means that an answer or a write was refused because it could
+	// only have been approximate.
 	ErrInexact = errors.New("cannot be exact")
 	// ErrDenied means that the server refused the credentials or the action.
 	ErrDenied = errors.New("access denied")

@@ -22,6 +22,11 @@ var onConflict = retry.Policy{
 // exact numbers that T does not know survive. If nothing was altered, nothing is
 // written.
 //
+// That holds inside arrays too. An element that moved is recognised by being
+// equal, or by an id or other text that no other element has; one that stayed in
+// place counts as edited. If that leaves open which element owns an unknown
+// field, Update returns [ErrInexact] and writes nothing.
+//
 // If another writer gets in between, Update starts again, up to 50 times, and
 // then returns [ErrConflict]. So change may run more than once. An error from
 // change ends the update and is returned as it is. Updates of one document
@@ -101,10 +106,14 @@ func applyChange[T any](stored Doc, change func(*T) bool) ([]byte, error) {
 	if isNew {
 		return after, nil
 	}
-	if changed := rawjson.Patch(stored.JSON, before, after); !bytes.Equal(changed, stored.JSON) {
-		return changed, nil
+	changed, err := rawjson.Patch(stored.JSON, before, after)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInexact, err)
 	}
-	return nil, nil
+	if bytes.Equal(changed, stored.JSON) {
+		return nil, nil
+	}
+	return changed, nil
 }
 
 // snapshot returns v's JSON in a spelling that can be compared as text.

@@ -114,6 +114,7 @@ func kvOptions(opts *Options, isNew bool) *pebble.Options {
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
 		CacheSize:          cmp.Or(opts.CacheSize, 512<<20),
 		Logger:             quiet{},
+		FS:                 vfs.Default, // without the watchdog goroutines that Pebble would add
 
 		MemTableSize:                32 << 20,
 		MemTableStopWritesThreshold: 4,

@@ -1,37 +1,57 @@
 package rawjson
 
-import "github.com/tidwall/gjson"
+import (
+	"regexp"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
 
 // added is the origin of an element that was not there before.
 const added = -1
 
-// origins returns, for each element of after, its index in before. JSON gives
-// elements no identity, so this goes from the strongest evidence to the weakest.
-func origins(before, after []gjson.Result) []int {
-	a := alignment{before: before, after: after, origin: make([]int, len(after)), taken: make([]bool, len(before))}
-	for j := range a.origin {
-		a.origin[j] = added
-	}
-	a.pairUnmoved()
-	a.pairMoved()
-	a.pairRecognised()
-	a.pairInPlace()
-	return a.origin
-}
-
+// An alignment tells which element of before each element of after came from.
+// JSON gives elements no identity, so it goes from the strongest evidence to the
+// weakest, and notes where the evidence ran out.
 type alignment struct {
 	before, after []gjson.Result
 	origin        []int  // by index in after
 	taken         []bool // by index in before
+	unsure        []int  // elements of before that may be edited rather than dropped
+}
+
+func align(before, after []gjson.Result) *alignment {
+	a := &alignment{
+		before: before, after: after,
+		origin: slices.Repeat([]int{added}, len(after)), taken: make([]bool, len(before)),
+	}
+	a.pairUnmoved()
+	a.pairMoved()
+	if slices.Contains(a.origin, added) && slices.Contains(a.taken, false) {
+		identified := a.pairIdentified()
+		a.pairInPlace()
+		if !identified && slices.Contains(a.origin, added) {
+			for i := range before {
+				a.doubt(i)
+			}
+		}
+	}
+	return a
 }
 
 // pair records that before[i] became after[j], unless either is spoken for.
 func (a *alignment) pair(i, j int) bool {
-	if i >= len(a.before) || a.taken[i] || a.origin[j] != added {
+	if a.taken[i] || a.origin[j] != added {
 		return false
 	}
 	a.origin[j], a.taken[i] = i, true
 	return true
+}
+
+func (a *alignment) doubt(i int) {
+	if !a.taken[i] {
+		a.unsure = append(a.unsure, i)
+	}
 }
 
 // pairUnmoved pairs equal elements by position, which is all that tells apart
@@ -67,10 +87,12 @@ func (a *alignment) pairMoved() {
 	}
 }
 
-// pairRecognised pairs changed objects by the members that are like ids: those
-// whose value no two elements share, before or after. Text counts for more than
-// a number, which may be a counter that has reached another element's value.
-func (a *alignment) pairRecognised() {
+var idName = regexp.MustCompile(`^(?i:_?id)$|_id$|[a-z]I[dD]$`)
+
+// pairIdentified pairs changed objects by their identifiers, and reports whether
+// there are any. A member named like an id outweighs all others, and of equal
+// evidence the element in the same place wins.
+func (a *alignment) pairIdentified() (identified bool) {
 	was, is := identifiers(a.before), identifiers(a.after)
 	for j, v := range a.after {
 		if a.origin[j] != added {
@@ -78,14 +100,18 @@ func (a *alignment) pairRecognised() {
 		}
 		evidence, best := map[int]int{}, added
 		for _, m := range AppendMembers(nil, v) {
-			i, known := was[m.Name][m.Value.Raw]
-			if !known || is[m.Name] == nil || a.taken[i] {
+			if was[m.Name] == nil || is[m.Name] == nil {
 				continue
 			}
-			if evidence[i]++; m.Value.Type == gjson.String {
-				evidence[i] += 2
+			identified = true
+			i, known := was[m.Name][m.Value.Raw]
+			if !known || a.taken[i] {
+				continue
 			}
-			if evidence[i] > evidence[best] {
+			if evidence[i]++; idName.MatchString(m.Name) {
+				evidence[i] += 1000
+			}
+			if evidence[i] > evidence[best] || evidence[i] == evidence[best] && i == j {
 				best = i
 			}
 		}
@@ -93,19 +119,22 @@ func (a *alignment) pairRecognised() {
 			a.pair(best, j)
 		}
 	}
+	return identified
 }
 
-// identifiers maps the name and value of each id-like member to its element.
+// identifiers maps the name and value of each identifier to its element. That is
+// a member whose value no two elements share, and that is text or named like an
+// id: any other number may be a counter that has reached another's value.
 func identifiers(elements []gjson.Result) map[string]map[string]int {
 	ids := map[string]map[string]int{}
 	for i, v := range elements {
 		for _, m := range AppendMembers(nil, v) {
 			values, seen := ids[m.Name]
 			switch _, repeated := values[m.Value.Raw]; {
+			case repeated, !seen && m.Value.Type != gjson.String && !idName.MatchString(m.Name):
+				ids[m.Name] = nil
 			case !seen:
 				ids[m.Name] = map[string]int{m.Value.Raw: i}
-			case repeated:
-				ids[m.Name] = nil
 			case values != nil:
 				values[m.Value.Raw] = i
 			}
@@ -114,12 +143,27 @@ func identifiers(elements []gjson.Result) map[string]map[string]int {
 	return ids
 }
 
-// pairInPlace takes what is left as edited where it stands.
+// pairInPlace takes each run of unpaired elements as edits of the run that
+// followed the same neighbour before, if it is as long or grew at the array's end.
 func (a *alignment) pairInPlace() {
-	next := 0
-	for j := range a.after {
-		if a.pair(next, j); a.origin[j] != added {
-			next = a.origin[j] + 1
+	for j, i := 0, 0; j < len(a.after); {
+		if a.origin[j] != added {
+			j, i = j+1, a.origin[j]+1
+			continue
 		}
+		is, was := 0, 0
+		for j+is < len(a.after) && a.origin[j+is] == added {
+			is++
+		}
+		for i+was < len(a.before) && !a.taken[i+was] {
+			was++
+		}
+		for n := range was {
+			if is == was || is > was && j+is == len(a.after) {
+				a.pair(i+n, j+n)
+			}
+			a.doubt(i + n)
+		}
+		j += is
 	}
 }

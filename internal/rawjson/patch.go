@@ -1,6 +1,8 @@
 package rawjson
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -10,24 +12,34 @@ import (
 // Those two come from one encoder: before is what a Go value kept of stored,
 // and after is that value once changed. Whatever they agree on stays as stored
 // has it, members that neither knows included.
-func Patch(stored, before, after []byte) []byte {
-	return []byte(patch(Parse(stored), Parse(before), Parse(after)))
+//
+// It fails if an array changed in a way that leaves open which element such
+// members belong to.
+func Patch(stored, before, after []byte) ([]byte, error) {
+	var p patcher
+	patched := p.patch(Parse(stored), Parse(before), Parse(after))
+	return []byte(patched), p.err
 }
 
-func patch(stored, before, after gjson.Result) string {
+type patcher struct {
+	path []string // the names that lead to the value at hand
+	err  error
+}
+
+func (p *patcher) patch(stored, before, after gjson.Result) string {
 	switch {
 	case before.Raw == after.Raw && stored.Exists():
 		return stored.Raw
 	case stored.IsObject() && after.IsObject():
-		return patchObject(stored, before, after)
+		return p.patchObject(stored, before, after)
 	case stored.IsArray() && before.IsArray() && after.IsArray():
-		return patchArray(stored.Array(), before.Array(), after.Array())
+		return p.patchArray(stored.Array(), before.Array(), after.Array())
 	default:
 		return after.Raw
 	}
 }
 
-func patchObject(stored, before, after gjson.Result) string {
+func (p *patcher) patchObject(stored, before, after gjson.Result) string {
 	was, is, has := before.Map(), after.Map(), stored.Map()
 	// Decoding matches struct fields in any letter case, so a stored "Name"
 	// is what the encoder calls "name".
@@ -47,7 +59,9 @@ func patchObject(stored, before, after gjson.Result) string {
 		}
 		switch {
 		case is[name].Exists():
-			m.Value.Raw = patch(m.Value, was[name], is[name])
+			p.path = append(p.path, name)
+			m.Value.Raw = p.patch(m.Value, was[name], is[name])
+			p.path = p.path[:len(p.path)-1]
 		case was[name].Exists():
 			continue
 		}
@@ -61,20 +75,65 @@ func patchObject(stored, before, after gjson.Result) string {
 	return string(patched.AppendJSON(nil))
 }
 
-func patchArray(stored, before, after []gjson.Result) string {
+func (p *patcher) patchArray(stored, before, after []gjson.Result) string {
 	if len(stored) < len(before) { // a Go array padded with zero values
 		before = before[:len(stored)]
 	}
+	a := align(before, after)
+	if a.losesTrack(stored) {
+		p.err = fmt.Errorf("the elements of %q have fields that the struct lacks, and this change leaves open which element is which; "+
+			"add the elements' id, or those fields, to the struct", strings.Join(p.path, "."))
+	}
 	var patched []string
-	for j, i := range origins(before, after) {
+	for j, i := range a.origin {
 		if i == added {
 			patched = append(patched, after[j].Raw)
 		} else {
-			patched = append(patched, patch(stored[i], before[i], after[j]))
+			patched = append(patched, p.patch(stored[i], before[i], after[j]))
 		}
 	}
 	for _, beyond := range stored[len(before):] { // what a shorter Go array left out
 		patched = append(patched, beyond.Raw)
 	}
 	return string(AppendArray(nil, patched))
+}
+
+// losesTrack reports whether a wrong guess could drop or misplace unknown
+// members: those of an unsure element, or of one that was dropped while another
+// that the encoder cannot tell from it was kept.
+func (a *alignment) losesTrack(stored []gjson.Result) bool {
+	if slices.ContainsFunc(a.unsure, func(i int) bool { return holdsMore(stored[i], a.before[i]) }) {
+		return true
+	}
+	kept := map[string]int{}
+	for i, v := range a.before {
+		if a.taken[i] {
+			kept[v.Raw] = i
+		}
+	}
+	for i, v := range a.before {
+		twin, ok := kept[v.Raw]
+		if ok && !a.taken[i] && stored[i].Raw != stored[twin].Raw && (holdsMore(stored[i], v) || holdsMore(stored[twin], v)) {
+			return true
+		}
+	}
+	return false
+}
+
+// holdsMore reports whether stored has a member, at any depth, that known lacks.
+func holdsMore(stored, known gjson.Result) bool {
+	if stored.IsArray() {
+		knowns := known.Array()
+		for i, element := range stored.Array() {
+			if i >= len(knowns) || holdsMore(element, knowns[i]) {
+				return true
+			}
+		}
+		return false
+	}
+	knowns := AppendMembers(nil, known)
+	return slices.ContainsFunc(AppendMembers(nil, stored), func(m Member) bool {
+		i := slices.IndexFunc(knowns, func(k Member) bool { return strings.EqualFold(k.Name, m.Name) })
+		return i < 0 || holdsMore(m.Value, knowns[i].Value)
+	})
 }

@@ -1,0 +1,113 @@
+package combine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"testing/synctest"
+)
+
+var errBad = errors.New("bad item")
+
+// A rig doubles numbers, refuses negative ones, and answers only when released.
+type rig struct {
+	Combiner[int, int]
+	requests [][]int
+	release  chan struct{}
+}
+
+func newRig() *rig {
+	r := &rig{release: make(chan struct{})}
+	r.MaxItems, r.Isolate = 4, func(err error) bool { return errors.Is(err, errBad) }
+	r.Send = func(ctx context.Context, items []int) (doubled []int, _ error) {
+		r.requests = append(r.requests, items)
+		select {
+		case <-r.release:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if slices.Min(items) < 0 {
+			return nil, errBad
+		}
+		for _, n := range items {
+			doubled = append(doubled, 2*n)
+		}
+		return doubled, nil
+	}
+	return r
+}
+
+// start makes a call, and returns once it waits. Its result is read as text.
+func (r *rig) start(ctx context.Context, items ...int) <-chan string {
+	result := make(chan string, 1)
+	go func() { result <- fmt.Sprint(r.Do(ctx, items)) }()
+	synctest.Wait()
+	return result
+}
+
+func expect(t *testing.T, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestQueuedCallersShareTheNextRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, ctx := newRig(), t.Context()
+		lone := r.start(ctx, 1)
+		expect(t, fmt.Sprint(r.requests), "[[1]]")
+		a, b, c := r.start(ctx, 2, 3), r.start(ctx, 4), r.start(ctx, 5, 6, 7, 8, 9)
+		close(r.release)
+		expect(t, <-lone+<-a+<-b+<-c, "[2] <nil>[4 6] <nil>[8] <nil>[10 12 14 16 18] <nil>")
+		expect(t, fmt.Sprint(r.requests), "[[1] [2 3 4] [5 6 7 8 9]]")
+	})
+}
+
+func TestABadItemFailsOnlyItsCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, ctx := newRig(), t.Context()
+		r.start(ctx, 1)
+		a, b, c := r.start(ctx, 2), r.start(ctx, -1), r.start(ctx, 3)
+		close(r.release)
+		expect(t, <-a+<-b+<-c, "[4] <nil>[] bad item[6] <nil>")
+	})
+}
+
+func TestLeavingFailsNoOtherCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig()
+		early, leaveEarly := context.WithCancel(t.Context())
+		late, leaveLate := context.WithCancel(t.Context())
+		r.start(t.Context(), 1)
+		unsent, sent, stays := r.start(early, 2), r.start(late, 3), r.start(t.Context(), 4)
+		leaveEarly()
+		expect(t, <-unsent, "[] context canceled")
+		r.release <- struct{}{}
+		synctest.Wait()
+		leaveLate()
+		expect(t, <-sent, "[] "+ErrAbandoned.Error()+": context canceled")
+		r.release <- struct{}{}
+		expect(t, <-stays, "[8] <nil>")
+		expect(t, fmt.Sprint(r.requests), "[[1] [3 4]]")
+	})
+}
+
+func TestARequestEndsWhenAllHaveLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig()
+		ctx, leave := context.WithCancel(t.Context())
+		r.start(t.Context(), 1)
+		r.start(ctx, 2)
+		r.release <- struct{}{}
+		synctest.Wait()
+		leave()
+		synctest.Wait()
+		next := r.start(t.Context(), 3)
+		expect(t, fmt.Sprint(r.requests), "[[1] [2] [3]]")
+		close(r.release)
+		expect(t, <-next, "[6] <nil>")
+	})
+}
