@@ -3,9 +3,11 @@ package graph_test
 import (
 	"testing"
 
+	"github.com/readside/readside/couch"
 	"github.com/readside/readside/embedded"
 	"github.com/readside/readside/graph"
 	"github.com/readside/readside/internal/graphtest"
+	"github.com/readside/readside/internal/testenv"
 	"github.com/readside/readside/views"
 )
 
@@ -18,7 +20,18 @@ var onEmbedded = graphtest.Views(func(tb testing.TB) views.Store {
 	return db
 })
 
+var onCouchDB = graphtest.Views(func(tb testing.TB) views.Store {
+	db, err := couch.Open(tb.Context(), testenv.CouchDatabase(tb), nil)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { db.Close() })
+	return db
+})
+
 func TestEmbedded(t *testing.T) { graphtest.Run(t, onEmbedded) }
+
+func TestCouchDB(t *testing.T) { graphtest.Run(t, onCouchDB) }
 
 func TestFacebook(t *testing.T) {
 	b, _ := graphtest.LoadEdgeList(t, onEmbedded, "facebook/edges.csv")
