@@ -116,14 +116,15 @@ func kvOptions(opts *Options, isNew bool) *pebble.Options {
 		Logger:             quiet{},
 		FS:                 vfs.Default, // without the watchdog goroutines that Pebble would add
 
-		MemTableSize:                32 << 20,
+		MemTableSize:                64 << 20,
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       32,
-		LBaseMaxBytes:               256 << 20,
+		L0CompactionThreshold:       8,
+		LBaseMaxBytes:               1 << 30,
 	}
 	o.TargetFileSizes[0] = 16 << 20
 	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // lower levels inherit it
-	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	return o
 }
 

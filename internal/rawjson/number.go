@@ -1,7 +1,6 @@
 package rawjson
 
 import (
-	"bytes"
 	"math"
 	"strconv"
 	"strings"
@@ -42,46 +41,5 @@ func appendNumber(dst []byte, v gjson.Result) []byte {
 		return append(dst, digits...)
 	default:
 		return AppendFloat(dst, v.Num)
-	}
-}
-
-// Scan calls number with the spelling of each number in json, and returns how
-// deeply its objects and arrays nest. It takes one pass at any depth.
-func Scan(json []byte, number func([]byte)) (deepest int) {
-	for i, depth := 0, 0; i < len(json); i++ {
-		switch c := json[i]; {
-		case c == '"':
-			i = closingQuote(json, i)
-		case c == '{' || c == '[':
-			depth++
-			deepest = max(deepest, depth)
-		case c == '}' || c == ']':
-			depth--
-		case c == '-' || '0' <= c && c <= '9':
-			start := i
-			for i+1 < len(json) && strings.IndexByte("0123456789+-.eE", json[i+1]) >= 0 {
-				i++
-			}
-			number(json[start : i+1])
-		}
-	}
-	return deepest
-}
-
-// closingQuote returns the end of the string that opens at i.
-func closingQuote(json []byte, i int) int {
-	for {
-		n := bytes.IndexByte(json[i+1:], '"')
-		if n < 0 {
-			return len(json)
-		}
-		i += n + 1
-		escapes := 0
-		for json[i-1-escapes] == '\\' {
-			escapes++
-		}
-		if escapes%2 == 0 {
-			return i
-		}
 	}
 }

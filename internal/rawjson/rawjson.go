@@ -14,9 +14,9 @@ import (
 
 // Parse returns json as a value that shares its bytes. They must not change
 // while the value, or a string taken from it, is in use.
-func Parse(json []byte) gjson.Result {
-	return gjson.Parse(unsafe.String(unsafe.SliceData(json), len(json)))
-}
+func Parse(json []byte) gjson.Result { return gjson.Parse(text(json)) }
+
+func text(json []byte) string { return unsafe.String(unsafe.SliceData(json), len(json)) }
 
 // AppendString appends s as a JSON string in its shortest spelling. Invalid
 // UTF-8 becomes U+FFFD, so check text that must survive beforehand.
@@ -33,17 +33,6 @@ type Member struct {
 
 // An Object is the members of a JSON object, in order.
 type Object []Member
-
-// AppendMembers appends the members of v, which has none unless it is an object.
-func AppendMembers(dst Object, v gjson.Result) Object {
-	if v.IsObject() {
-		v.ForEach(func(name, value gjson.Result) bool {
-			dst = append(dst, Member{name.Str, value})
-			return true
-		})
-	}
-	return dst
-}
 
 // Members returns the members of the object in json, sharing its bytes.
 func Members(json []byte) Object { return AppendMembers(nil, Parse(json)) }
