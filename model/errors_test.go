@@ -36,6 +36,8 @@ var faults = []struct {
 	{"list without brackets", view("key: state, city"), 3, "write a list as [a, b]"},
 	{"typographic quotes", view("type: “idea”"), 3, "typographic quote"},
 	{"no-break space", view("type: idea\u00a0"), 3, "invisible character"},
+	{"separate accent", view("type: cafe\u0301"), 3, "quote it to keep it"},
+	{"full-width letters", view("key: ｐｏｐ"), 3, "full-width"},
 	{"tag", view("type: !env TYPE"), 3, "tags are not supported"},
 	{"no key", view("type: a"), 2, "views.v: invalid declaration: it needs a key"},
 	{"store's field", view("key: _rev"), 2, "start with _id or a field of your own"},
@@ -67,6 +69,8 @@ var faults = []struct {
 	{"half a point", "search:\n  s:\n    points: {p: {lat: a}}", 3, `"lon" is missing`},
 
 	{"tab", "views:\n\tv: {key: a}", 2, "spaces, not tabs"},
+	{"no-break space after a colon", "store:\u00a0x\nviews: {}", 2, "no-break"},
+	{"fence", "```yaml\nviews: {}\n```", 1, "fence"},
 	{"indentation", "store: x\nviews:\n  a: {key: a}\n  b: {key: a}\n c: {key: a}\nladders:", 5, "check the indentation"},
 	{"open bracket", "views:\n  a: {key: a}\n  b: {key: a\n  c: {key: a}\n", 3, "brackets"},
 	{"not UTF-8", view("type: caf\xe9\n    key: a"), 3, "save the file as UTF-8"},

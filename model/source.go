@@ -101,8 +101,10 @@ func explain(syntax error) error {
 		problem, advice = "an alias has no anchor above it", "quote text that starts with *"
 	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"):
 		advice = "save the file as UTF-8 text"
+	case strings.HasPrefix(problem, "mapping values"), strings.Contains(problem, "expected ':'"):
+		advice = "here and on the line above, check the indentation and that a plain space, not a no-break one, follows each colon"
 	case strings.Contains(problem, "tab character"), strings.Contains(problem, "cannot start any token"):
-		advice = "indent with spaces, not tabs, and quote text that starts with a symbol"
+		advice = "indent with spaces, not tabs, remove any ``` fence, and quote text that starts with a symbol"
 	}
 	return fmt.Errorf("this is not YAML: %s; %s", problem, advice)
 }

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/readside/readside/internal/jsonpath"
 )
@@ -67,6 +68,7 @@ func (v value) scalar() string {
 	}
 	text := v.node.Value
 	invisible := func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
+	fullWidth := func(r rune) bool { return '！' <= r && r <= '～' }
 	switch {
 	case v.node.Kind != yaml.ScalarNode:
 		v.fail("expected one value, found %s", v.shape())
@@ -78,6 +80,8 @@ func (v value) scalar() string {
 		v.fail(`this starts with a typographic quote; use " or '`)
 	case v.isBare() && strings.TrimFunc(text, invisible) != text:
 		v.fail("this starts or ends with an invisible character, such as a no-break space; retype it")
+	case v.isBare() && (!norm.NFC.IsNormalString(text) || strings.ContainsFunc(text, fullWidth)):
+		v.fail("this has full-width letters, or accents as separate characters, and would match only text typed the same way; retype it, or quote it to keep it")
 	}
 	return text
 }
