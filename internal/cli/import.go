@@ -64,7 +64,7 @@ func (s *session) importFiles(ctx context.Context, files []string, opts importer
 	opts.OnSkip = func(file string, line int, reason error) { s.note("%s: skipped: %v", position(file, line), reason) }
 	opts.OnNote = func(file string, line int, note string) { s.note("%s: %s", position(file, line), note) }
 	opts.OnProgress = func(p importer.Progress) { s.progress("importing", p.Bytes, p.Total) }
-	r, err := importer.Import(ctx, s.app, files, opts)
+	r, err := importer.Import(ctx, s.app.Store(), files, opts)
 	if err == nil && r.Failed > 0 {
 		err = errReported
 	}

@@ -50,8 +50,6 @@ compound key matches the leading parts. Put -- before a negative KEY.`,
 	flags.BoolVar(&f.docs, "docs", false, "add each row's document")
 	flags.StringSliceVar(&f.expand, "expand", nil, "add the documents, with those that `FIELD` refers to in its place")
 	flags.VarPF(&f.group, "group", "", "totals by key, or by its first `LEVEL` parts").NoOptDefVal = wholeKey
-	cmd.MarkFlagsMutuallyExclusive("group", "docs")
-	cmd.MarkFlagsMutuallyExclusive("group", "expand")
 	return cmd
 }
 
@@ -82,7 +80,7 @@ func (s *session) query(ctx context.Context, name string, keys []string, f query
 			s.note("If %s was meant as the level, write --group=%[1]s.", keys[len(keys)-1])
 		}
 		return err
-	case f.docs || len(f.expand) > 0:
+	case f.wantsDocs():
 		return out.end(s.printDocs(ctx, db, v, q, s.model.Expand(f.expand...), out))
 	default:
 		return out.end(printRows(ctx, db, v, q, out))
@@ -104,7 +102,12 @@ func (f queryFlags) query(v views.View, keys []string) (views.Query, error) {
 	return q, errors.Join(badFrom, badTo)
 }
 
+func (f queryFlags) wantsDocs() bool { return f.docs || len(f.expand) > 0 }
+
 func (f queryFlags) level() (int, error) {
+	if f.group.given && f.wantsDocs() {
+		return 0, usagef("totals have no documents: use --group without --docs and --expand")
+	}
 	if !f.group.given || f.group.text == wholeKey {
 		return views.WholeKey, nil
 	}
