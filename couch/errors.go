@@ -68,6 +68,10 @@ func translate(err error) error {
 	case http.StatusBadRequest, http.StatusPreconditionFailed, http.StatusRequestEntityTooLarge, http.StatusRequestURITooLong:
 		sentinel = readside.ErrInvalid
 	}
+	// A fault in a hand-written view comes as a 500, but will not pass.
+	if name := causeOf(err).name; name == "invalid_value" || name == "compilation_error" {
+		sentinel = readside.ErrInvalid
+	}
 	return fmt.Errorf("%w: %w", sentinel, err)
 }
 

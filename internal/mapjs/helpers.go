@@ -16,12 +16,7 @@ type helper struct{ name, source string }
 var helpers = []helper{
 	{"member", `(name, v, path) {
     var found = [], fanned = walk(v, path, 0, found);
-    if (!found.length) return [];
-    var value = fanned ? found : found[0], text = JSON.stringify(value);
-    if (text.indexOf("null") >= 0) text = JSON.stringify(value, function (_, v) {
-      return v === Infinity || v === -Infinity ? Number.MAX_VALUE : v;
-    });
-    return JSON.stringify(name) + ":" + text;`},
+    return found.length ? JSON.stringify(name) + ":" + JSON.stringify(fanned ? found : found[0]) : [];`},
 	{"measure", `(v, path) {
     var found = [];
     if (walk(v, path, 0, found)) return found.length;

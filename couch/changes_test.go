@@ -1,0 +1,91 @@
+package couch_test
+
+import (
+	"fmt"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/couch"
+	"github.com/readside/readside/internal/testenv"
+	"github.com/readside/readside/views"
+)
+
+func changes(t *testing.T, db readside.Store, q readside.ChangesQuery) readside.ChangeBatch {
+	t.Helper()
+	batch, err := readside.Changes(t.Context(), db, q)
+	check(t, err)
+	return batch
+}
+
+func resumeError(t *testing.T, db readside.Store, since readside.Position) error {
+	_, err := readside.Changes(t.Context(), db, readside.ChangesQuery{Since: since})
+	return err
+}
+
+func TestFeedHasEverythingOnceNoMoreRemain(t *testing.T) {
+	db := open(t, testenv.CouchDatabase(t), &couch.Options{Shards: 8})
+	load(t, db, numbered(100, `{"_id":"doc%d"}`)...)
+	check(t, views.Deploy(t.Context(), db, byK))
+	check(t, readside.Delete(t.Context(), db, "doc7"))
+	for _, wait := range []time.Duration{0, 10 * time.Millisecond} {
+		deleted := map[string]bool{}
+		for batch := (readside.ChangeBatch{More: true}); batch.More; {
+			batch = changes(t, db, readside.ChangesQuery{Since: batch.Next, Limit: 7, Wait: wait})
+			for _, c := range batch.Changes {
+				deleted[c.Doc.ID] = c.Deleted
+				equal(t, c.Doc.JSON == nil, c.Doc.ID == "doc7")
+			}
+		}
+		equal(t, len(deleted), 100)
+		equal(t, deleted["doc7"], true)
+	}
+}
+
+func TestLongPollSleepsThroughDesignDocuments(t *testing.T) {
+	db, p := proxied(t, nil)
+	writes := make(chan string, 2)
+	writes <- "/_design/other"
+	writes <- "/a"
+	p.inject("longpoll", first(2, before(func() { call(t, http.MethodPut, p.direct+<-writes, "{}") })))
+	batch := changes(t, db, readside.ChangesQuery{Wait: time.Minute})
+	equal(t, batch.Changes, []readside.Change{{Doc: getDoc(t, db, "a")}})
+	equal(t, batch.More, false)
+}
+
+func TestHistoryIsLost(t *testing.T) {
+	db, address := fresh(t)
+	load(t, db, `{"_id":"a"}`, `{"_id":"b"}`)
+	since := changes(t, db, readside.ChangesQuery{}).Next
+	check(t, resumeError(t, open(t, address, nil), since))
+	for _, damaged := range []readside.Position{"7", since + "&filter=x", since[:len(since)-20], "couch2" + since[6:]} {
+		fails(t, resumeError(t, db, damaged), readside.ErrInvalid)
+	}
+
+	call(t, http.MethodPost, address+"/_purge", fmt.Sprintf(`{"a":[%q]}`, getDoc(t, db, "a").Rev))
+	fails(t, resumeError(t, db, since), readside.ErrHistoryLost)
+	check(t, resumeError(t, db, changes(t, db, readside.ChangesQuery{}).Next))
+
+	call(t, http.MethodDelete, address, "")
+	load(t, open(t, address, nil), `{"_id":"a"}`, `{"_id":"b"}`, `{"_id":"c"}`)
+	equal(t, len(changes(t, db, readside.ChangesQuery{}).Changes), 3)
+	fails(t, resumeError(t, db, since), readside.ErrHistoryLost)
+}
+
+func TestFollowersThatStartTogetherAllContinue(t *testing.T) {
+	db, p := proxied(t, nil)
+	var arrived, finished sync.WaitGroup
+	var positions [3]readside.Position
+	arrived.Add(len(positions))
+	p.inject("PUT", before(func() { arrived.Done(); arrived.Wait() }))
+	for i := range positions {
+		finished.Go(func() { positions[i] = changes(t, db, readside.ChangesQuery{}).Next })
+	}
+	finished.Wait()
+	for _, since := range append(positions[:], changes(t, db, readside.ChangesQuery{}).Next) {
+		check(t, resumeError(t, db, since))
+	}
+	equal(t, len(p.requests("PUT")), len(positions))
+}
