@@ -133,11 +133,11 @@ func compact(data []byte) ([]byte, error) {
 	if depth > MaxDepth {
 		return nil, fmt.Errorf("it nests %d levels deep, and the limit is %d", depth, MaxDepth)
 	}
-	value := jsontext.Value(bytes.Clone(data))
-	if err := value.Format(); err != nil {
+	value, err := jsontext.AppendFormat(make([]byte, 0, len(data)), data)
+	if err != nil {
 		return nil, err
 	}
-	if value.Kind() != '{' {
+	if value[0] != '{' {
 		return nil, errors.New("it is not a JSON object")
 	}
 	if outOfRange != nil {

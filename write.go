@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"sync"
 
 	"github.com/readside/readside/internal/retry"
 )
@@ -51,22 +53,17 @@ const (
 
 // write returns one error or nil for each of docs.
 func (d *Documents) write(ctx context.Context, op op, docs []Document) []error {
-	errs := make([]error, len(docs))
-	writes := make([]Write, 0, len(docs))
-	places := make([]int, 0, len(docs))
-	for i, doc := range docs {
-		w := Write{Meta: *doc.meta()}
-		data, err := encode(doc)
-		if err == nil {
-			w, err = d.prepare(ctx, w.Meta, typeOf(doc), data)
-		}
-		if err != nil {
-			errs[i] = fmt.Errorf("%s %.100q: %w", op, w.ID, err)
+	errs, prepared := make([]error, len(docs)), make([]Write, len(docs))
+	inParallel(len(docs), func(i int) { prepared[i], errs[i] = d.prepareDocument(ctx, docs[i]) })
+	writes, places := prepared[:0], make([]int, 0, len(docs))
+	for i, w := range prepared {
+		if errs[i] != nil {
+			errs[i] = fmt.Errorf("%s %.100q: %w", op, w.ID, errs[i])
 			continue
 		}
 		// A made-up id is set first, so that after an unknown outcome the
 		// caller can look for the document, or repeat the write safely.
-		*doc.meta() = w.Meta
+		*docs[i].meta() = w.Meta
 		if op == opCreate {
 			w.Rev = ""
 		}
@@ -87,6 +84,30 @@ func (d *Documents) write(ctx context.Context, op op, docs []Document) []error {
 		}
 	}
 	return errs
+}
+
+func (d *Documents) prepareDocument(ctx context.Context, doc Document) (Write, error) {
+	data, err := encode(doc)
+	if err != nil {
+		return Write{Meta: *doc.meta()}, err
+	}
+	return d.prepare(ctx, *doc.meta(), typeOf(doc), data)
+}
+
+// inParallel calls f for 0 to n-1, on several cores if n is large.
+func inParallel(n int, f func(i int)) {
+	share := max(500, n/runtime.GOMAXPROCS(0)+1)
+	run := func(from int) {
+		for i := from; i < min(from+share, n); i++ {
+			f(i)
+		}
+	}
+	var others sync.WaitGroup
+	defer others.Wait()
+	for from := share; from < n; from += share {
+		others.Go(func() { run(from) })
+	}
+	run(0)
 }
 
 // Delete removes the document with the given id, whatever its revision, or

@@ -187,7 +187,9 @@ func (b *batch) commit(extras ...func(*pebble.Batch) error) error {
 	if kv.Empty() {
 		return nil
 	}
-	b.s.written += kv.Len()
+	if b.s.written += kv.Len(); kv.Len() >= bulkBytes {
+		b.s.compactor.busy.Store(true)
+	}
 	// Commit would treat a failed flush as fatal to the whole program.
 	err := b.s.kv.ApplyNoSyncWait(kv, pebble.Sync)
 	if err == nil {

@@ -60,10 +60,11 @@ type DB struct {
 // A store is the state behind a DB. It is the back end of both its documents and
 // its indexes.
 type store struct {
-	kv     *pebble.DB
-	lock   *flock.Flock
-	writes combine.Combiner[readside.Write, readside.Written]
-	ready  sync.Map // the number of each finished index, by hash
+	kv        *pebble.DB
+	compactor *compactor
+	lock      *flock.Flock
+	writes    combine.Combiner[readside.Write, readside.Written]
+	ready     sync.Map // the number of each finished index, by hash
 
 	// open is shared by every operation, and held alone to close or prune.
 	open   sync.RWMutex
@@ -81,7 +82,7 @@ type store struct {
 // Open opens the store in dir.
 func Open(dir string, opts *Options) (*DB, error) {
 	opts = cmp.Or(opts, &Options{})
-	s := &store{closed: make(chan struct{})}
+	s := &store{closed: make(chan struct{}), compactor: newCompactor()}
 	s.writes.Send, s.writes.MaxItems = s.apply, 4096
 	documents, err := readside.NewDocuments(s, readside.Rules{TypeField: opts.TypeField, Validate: opts.Validate})
 	if err == nil {

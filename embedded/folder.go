@@ -59,9 +59,10 @@ func (s *store) openFolder(dir string, opts *Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.kv, err = pebble.Open(filepath.Join(dir, kvFolder), kvOptions(opts, isNew)); err != nil {
+	if s.kv, err = pebble.Open(filepath.Join(dir, kvFolder), s.kvOptions(opts, isNew)); err != nil {
 		return err
 	}
+	s.compactor.start(s.kv)
 	if isNew {
 		if err := writeFormat(dir); err != nil {
 			return err
@@ -108,7 +109,7 @@ func writeFormat(dir string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-func kvOptions(opts *Options, isNew bool) *pebble.Options {
+func (s *store) kvOptions(opts *Options, isNew bool) *pebble.Options {
 	o := &pebble.Options{
 		ErrorIfNotExists:   !isNew,
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
@@ -119,11 +120,13 @@ func kvOptions(opts *Options, isNew bool) *pebble.Options {
 		MemTableSize:                64 << 20,
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       32,
-		L0CompactionThreshold:       8,
-		LBaseMaxBytes:               1 << 30,
+		L0CompactionThreshold:       2,
+		LBaseMaxBytes:               256 << 20,
 	}
+	o.Experimental.CompactionScheduler = s.compactor
 	o.TargetFileSizes[0] = 16 << 20
 	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // lower levels inherit it
+	// Compression would halve the folder, and the speed of imports and cold reads.
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	return o
 }

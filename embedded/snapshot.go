@@ -110,3 +110,33 @@ func (s *snapshot) records(prefix, after string, visit func(id string, r record)
 		return visit(string(key[len(tableDocs):]), parseRecord(value))
 	})
 }
+
+// ascendingRecords finds records for ascending ids. New ids tend to come in runs,
+// so after a few misses it looks up where the next record is, and answers for the
+// ids before that without a search. That costs as much as many searches, so it
+// happens ever more rarely while it saves none.
+type ascendingRecords struct {
+	*snapshot
+	misses int
+	next   string // no record lies between the last id and this key
+}
+
+func (a *ascendingRecords) find(id string) record {
+	if a.next != "" && (a.next[:1] != tableDocs || id < a.next[1:]) {
+		a.misses = 0
+		return record{}
+	}
+	r := a.record(id)
+	if r.seq != 0 {
+		return r
+	}
+	if a.misses++; a.misses >= 8 && a.misses&(a.misses-1) == 0 {
+		end := prefixEnd(tableDocs)
+		a.next = string(end)
+		a.scan([]byte(tableDocs+id), end, false, func(key, _ []byte) bool {
+			a.next = string(key)
+			return false
+		})
+	}
+	return r
+}

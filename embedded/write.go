@@ -62,10 +62,11 @@ func (s *store) commitSome(writes []readside.Write, order []int, results []reads
 	defer b.release()
 	err = s.read(func(snap *snapshot) {
 		var current record
+		records := ascendingRecords{snapshot: snap}
 		for ; n < len(order) && !b.full(); n++ {
 			w := writes[order[n]]
 			if n == 0 || writes[order[n-1]].ID != w.ID {
-				current = snap.record(w.ID)
+				current = records.find(w.ID)
 			}
 			next, err := b.write(w, current)
 			if results[order[n]].Err = err; err != nil {

@@ -67,7 +67,12 @@ func (o Object) Set(name string, json []byte) Object {
 
 // Without removes the named members in place.
 func (o Object) Without(names ...string) Object {
-	return slices.DeleteFunc(o, func(m Member) bool { return slices.Contains(names, m.Name) })
+	for i := len(o) - 1; i >= 0; i-- {
+		if slices.Contains(names, o[i].Name) {
+			o = append(o[:i], o[i+1:]...)
+		}
+	}
+	return o
 }
 
 // AppendJSON appends o as a JSON object.
