@@ -169,11 +169,12 @@ func TestReadsAreRetriedAndFaultsAreNeverAnswers(t *testing.T) {
 	db, p := proxied(t, nil)
 	load(t, db, `{"_id":"a","k":1}`)
 	check(t, views.Deploy(t.Context(), db, byK))
-	p.inject("_bulk_get", first(2, loseReply))
+	p.inject("", first(2, loseReply))
 	equal(t, getDoc(t, db, "a").ID, "a")
 
 	for _, body := range []string{`{"results":[{"id":"a","docs":[{"error":{"error":"internal_fabric_error"}}]}]}`, `{}`, `<html>`} {
-		p.inject("_bulk_get", answer(http.StatusOK, body))
+		p.inject("", answer(http.StatusOK, body))
+		fails(t, getError(t, db, "a"), readside.ErrUnavailable)
 		_, _, err := readside.GetMany[readside.Doc](t.Context(), db, []string{"a", "b"})
 		fails(t, err, readside.ErrUnavailable)
 	}

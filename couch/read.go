@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,14 +33,14 @@ const (
 type documents struct {
 	client *client
 	check  func(id string, doc []byte) error // a last word on each document to write
-	reads  combine.Combiner[string, leaves]
+	reads  combine.Combiner[string, readside.Doc]
 	writes combine.Combiner[edit, readside.Written]
 }
 
 func newDocuments(c *client, check func(id string, doc []byte) error) *documents {
 	d := &documents{client: c, check: check}
-	d.reads = combine.Combiner[string, leaves]{
-		Send: d.bulkGet, Lanes: lanes, MaxItems: maxBatch,
+	d.reads = combine.Combiner[string, readside.Doc]{
+		Send: d.winners, Lanes: lanes, MaxItems: maxBatch,
 		Isolate: func(err error) bool { return errors.Is(err, readside.ErrInvalid) },
 	}
 	d.writes = combine.Combiner[edit, readside.Written]{
@@ -66,22 +67,43 @@ func (l leaves) losers() []readside.Doc { return l[min(1, len(l)):] }
 
 // Read implements readside.Backend.
 func (d *documents) Read(ctx context.Context, ids []string) ([]readside.Doc, error) {
-	found, err := d.leaves(ctx, ids)
-	if err != nil {
-		return nil, err
+	if len(ids) > maxShared {
+		return d.winners(ctx, ids)
 	}
+	return d.reads.Do(ctx, slices.Clone(ids)) // a shared request may outlive the call
+}
+
+// plainID matches the ids that no proxy or server can misread in a path.
+var plainID = regexp.MustCompile(`^[A-Za-z0-9][\w:.-]{0,199}$`)
+
+func (d *documents) winners(ctx context.Context, ids []string) ([]readside.Doc, error) {
+	if len(ids) == 1 && plainID.MatchString(ids[0]) {
+		doc, err := d.getOne(ctx, ids[0])
+		return []readside.Doc{doc}, err
+	}
+	found, err := d.leaves(ctx, ids)
 	docs := make([]readside.Doc, len(found))
 	for i, l := range found {
 		docs[i] = l.winner()
 	}
-	return docs, nil
+	return docs, err
+}
+
+// getOne costs the server a tenth less than _bulk_get does for one document.
+func (d *documents) getOne(ctx context.Context, id string) (readside.Doc, error) {
+	data, err := read[json.RawMessage](ctx, d.client, get("/"+id))
+	if cause := causeOf(err); cause.name == "not_found" && (cause.reason == "missing" || cause.reason == "deleted") {
+		return readside.Doc{}, nil
+	}
+	doc, live := parseDoc(data)
+	if err == nil && (!live || doc.ID != id) {
+		err = translate(errIncomplete)
+	}
+	return doc, err
 }
 
 // leaves returns the leaves of each of ids.
 func (d *documents) leaves(ctx context.Context, ids []string) ([]leaves, error) {
-	if 0 < len(ids) && len(ids) <= maxShared {
-		return d.reads.Do(ctx, slices.Clone(ids)) // which may outlive the call
-	}
 	found := make([]leaves, 0, len(ids))
 	for batch := range slices.Chunk(ids, maxBatch) {
 		some, err := d.bulkGet(ctx, batch)

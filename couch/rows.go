@@ -20,6 +20,7 @@ func (x *indexes) Rows(ctx context.Context, ix *index.Index, q index.RowQuery) (
 		return nil, false, err
 	}
 	s := newScan(v, index.Range{Spans: widen(q.Spans), Descending: q.Descending})
+	s.docs = q.Docs
 	if k := q.After.Key; k != "" && bucketOf(k) == "" && s.legs[0].span.Contains(k) {
 		s.legs[0].last = q.After
 	}
@@ -29,7 +30,7 @@ func (x *indexes) Rows(ctx context.Context, ix *index.Index, q index.RowQuery) (
 	}
 	var rows []index.Row
 	for len(rows) < q.Limit && !s.done() {
-		found, err := x.nextRows(ctx, s, q.Limit-len(rows), q.Docs)
+		found, err := x.nextRows(ctx, s, q.Limit-len(rows))
 		if err != nil {
 			return nil, false, err
 		}
@@ -51,27 +52,27 @@ type trueRow struct {
 }
 
 // nextRows takes n rows from s, and the rest of the last one's bucket, and returns
-// the true rows that they stand for. It reads the documents if docs is set, and
+// the true rows that they stand for. It reads the documents if s.docs is set, and
 // otherwise only where a number may have been rounded.
-func (x *indexes) nextRows(ctx context.Context, s *scan, n int, docs bool) ([]trueRow, error) {
+func (x *indexes) nextRows(ctx context.Context, s *scan, n int) ([]trueRow, error) {
 	taken, err := takeBuckets(ctx, s, n)
 	if err != nil {
 		return nil, err
 	}
 	rows := make([]trueRow, 0, len(taken))
-	var unsure []index.Position
+	var unsure []serverRow
 	for _, row := range taken {
 		var values []byte
 		if len(s.view.ix.Values) > 0 {
 			values = []byte(rawjson.Parse(row.value).Str)
 		}
-		if docs || bucketOf(row.Key) != "" || hasLargeNumber(values) {
-			unsure = append(unsure, row.Position)
+		if s.docs || bucketOf(row.Key) != "" || hasLargeNumber(values) {
+			unsure = append(unsure, row)
 		} else {
 			rows = append(rows, trueRow{Row: index.Row{Position: row.Position, Values: values}})
 		}
 	}
-	settled, err := x.settle(ctx, s.view.ix, unsure, docs)
+	settled, err := x.settle(ctx, s.view.ix, unsure, s.docs)
 	return append(rows, settled...), err
 }
 
@@ -101,40 +102,56 @@ func hasLargeNumber(json []byte) (found bool) {
 // settle evaluates the documents of the server's rows as they are now, and returns
 // their entries with those keys or in those buckets. So a row whose document has
 // changed or gone since the view was read is dropped.
-func (x *indexes) settle(ctx context.Context, ix *index.Index, rows []index.Position, keepDocs bool) ([]trueRow, error) {
-	var ids []string
-	seen, wanted := make(map[string]bool, len(rows)), make(map[index.Position]bool, len(rows))
+func (x *indexes) settle(ctx context.Context, ix *index.Index, rows []serverRow, keepDocs bool) ([]trueRow, error) {
+	wanted := make(map[index.Position]bool, len(rows))
 	for _, row := range rows {
-		if !seen[row.ID] {
-			ids, seen[row.ID] = append(ids, row.ID), true
-		}
 		wanted[index.Position{Key: cmp.Or(bucketOf(row.Key), row.Key), ID: row.ID}] = true
 	}
 	settled := make([]trueRow, 0, len(rows))
 	var entries []index.Entry
 	var members rawjson.Object
-	for batch := range slices.Chunk(ids, maxBatch) {
-		docs, err := x.documents.Read(ctx, batch)
-		if err != nil {
-			return nil, err
-		}
-		for _, doc := range docs {
-			if doc.JSON == nil {
+	err := x.eachDoc(ctx, rows, func(doc readside.Doc) {
+		members = rawjson.AppendMembers(members[:0], rawjson.Parse(doc.JSON))
+		entries, _ = ix.AppendEntries(entries[:0], doc.ID, members) // with too many combinations it has none
+		for _, e := range entries {
+			if !wanted[index.Position{Key: cmp.Or(bucketOf(e.Key), e.Key), ID: doc.ID}] {
 				continue
 			}
-			members = rawjson.AppendMembers(members[:0], rawjson.Parse(doc.JSON))
-			entries, _ = ix.AppendEntries(entries[:0], doc.ID, members) // with too many combinations it has none
-			var kept readside.Doc
+			row := index.Row{Position: index.Position{Key: e.Key, ID: doc.ID}, Values: e.Values}
 			if keepDocs {
-				kept = doc
+				row.Doc = doc
 			}
-			for _, e := range entries {
-				if wanted[index.Position{Key: cmp.Or(bucketOf(e.Key), e.Key), ID: doc.ID}] {
-					row := index.Row{Position: index.Position{Key: e.Key, ID: doc.ID}, Values: e.Values, Doc: kept}
-					settled = append(settled, trueRow{row, e.Sum, e.Summed})
-				}
+			settled = append(settled, trueRow{row, e.Sum, e.Summed})
+		}
+	})
+	return settled, err
+}
+
+// eachDoc calls visit once with each document of rows that still exists.
+func (x *indexes) eachDoc(ctx context.Context, rows []serverRow, visit func(readside.Doc)) error {
+	var unread []string
+	seen := make(map[string]bool, len(rows))
+	for _, row := range rows {
+		if seen[row.ID] {
+			continue
+		}
+		seen[row.ID] = true
+		if doc, live := parseDoc(row.doc); live {
+			visit(doc)
+		} else {
+			unread = append(unread, row.ID)
+		}
+	}
+	for batch := range slices.Chunk(unread, maxBatch) {
+		docs, err := x.documents.Read(ctx, batch)
+		if err != nil {
+			return err
+		}
+		for _, doc := range docs {
+			if doc.JSON != nil {
+				visit(doc)
 			}
 		}
 	}
-	return settled, nil
+	return nil
 }

@@ -21,7 +21,8 @@ type scan struct {
 	view       *view
 	descending bool
 	reduce     bool
-	level      int // of the groups
+	level      int  // of the groups
+	docs       bool // the rows' documents will be read
 	legs       []leg
 	hasShared  bool // it has had its one turn in a combined request
 }
@@ -118,12 +119,12 @@ func (s *scan) wholeKeys(legs []leg) (wanted []keys.Key) {
 
 func (s *scan) fetchKeys(ctx context.Context, wanted []keys.Key, want int) ([]answer, error) {
 	if s.hasShared || len(wanted) > maxShared {
-		return s.view.lookUp(ctx, s.reduce, wanted, want)
+		return s.view.lookUp(ctx, wanted, viewQuery{Group: s.reduce, Limit: want})
 	}
 	s.hasShared = true
 	lookups := make([]lookup, len(wanted))
 	for i, k := range wanted {
-		lookups[i] = lookup{key: k, limit: want/len(wanted) + 1}
+		lookups[i] = lookup{key: k, limit: want/len(wanted) + 1, docs: s.docs}
 	}
 	if s.reduce {
 		return s.view.totalLookups.Do(ctx, lookups)

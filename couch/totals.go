@@ -113,8 +113,9 @@ func parseTotal(row serverRow) (total index.Total, doubt bool, err error) {
 
 // recount adds the rows in t's unsure spans, as their documents give them.
 func (x *indexes) recount(ctx context.Context, v *view, t *tally) error {
-	for s := newScan(v, index.Range{Spans: union(t.unsure)}); !s.done(); {
-		rows, err := x.nextRows(ctx, s, maxBatch, true)
+	s := newScan(v, index.Range{Spans: union(t.unsure)})
+	for s.docs = true; !s.done(); {
+		rows, err := x.nextRows(ctx, s, maxBatch)
 		if err != nil {
 			return err
 		}

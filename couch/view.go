@@ -42,6 +42,7 @@ func (v *view) name() string { return v.ix.Hash() }
 type serverRow struct {
 	index.Position
 	value []byte
+	doc   []byte // nil unless it came with the row
 }
 
 // query returns the rows, or with reduce the groups, of each of queries.
@@ -78,7 +79,7 @@ func parseRows(replies []viewReply) ([][]serverRow, error) {
 			if err != nil {
 				return nil, err
 			}
-			results[i][j] = serverRow{index.Position{Key: key, ID: row.ID}, row.Value}
+			results[i][j] = serverRow{index.Position{Key: key, ID: row.ID}, row.Value, row.Doc}
 		}
 	}
 	return results, nil
@@ -88,6 +89,7 @@ func parseRows(replies []viewReply) ([][]serverRow, error) {
 type lookup struct {
 	key   keys.Key
 	limit int
+	docs  bool // the caller will read the rows' documents
 }
 
 // An answer is the first rows of a key or span. It may be empty and incomplete.
@@ -109,27 +111,30 @@ func (v *view) sharedLookup(ctx context.Context, reduce bool, lookups []lookup) 
 	for i, l := range lookups {
 		wanted[i], limit = l.key, limit+l.limit
 	}
-	return v.lookUp(ctx, reduce, wanted, min(limit, sharedRows+sharedRowsPerKey*len(wanted)))
+	// For one key a second round trip costs more than include_docs does. For
+	// many, _bulk_get reads the documents at less than half of the price.
+	return v.lookUp(ctx, wanted, viewQuery{
+		Group: reduce, Limit: min(limit, sharedRows+sharedRowsPerKey*len(wanted)), IncludeDocs: len(lookups) == 1 && lookups[0].docs,
+	})
 }
 
-// lookUp reads the first limit rows of the wanted keys, taken in ascending order,
-// or the totals of them all. It returns an answer for each.
-func (v *view) lookUp(ctx context.Context, reduce bool, wanted []keys.Key, limit int) ([]answer, error) {
-	q := viewQuery{Group: reduce}
-	if !reduce {
-		q.Limit = limit
+// lookUp reads the first q.Limit rows of the wanted keys, taken in ascending order,
+// or with q.Group the totals of them all. It returns an answer for each.
+func (v *view) lookUp(ctx context.Context, wanted []keys.Key, q viewQuery) ([]answer, error) {
+	if q.Group {
+		q.Limit = 0
 	}
 	for _, k := range slices.Compact(slices.Sorted(slices.Values(wanted))) {
 		q.Keys = append(q.Keys, v.keyJSON(k))
 	}
-	results, err := v.query(ctx, reduce, q)
+	results, err := v.query(ctx, q.Group, q)
 	if err != nil {
 		return nil, err
 	}
 	rows := results[0]
 	slices.SortFunc(rows, func(a, b serverRow) int { return comparePositions(a.Position, b.Position) })
 	rows = slices.CompactFunc(rows, func(a, b serverRow) bool { return a.Position == b.Position })
-	cut := !reduce && len(results[0]) == limit
+	cut := !q.Group && len(results[0]) == q.Limit
 	answers := make([]answer, len(wanted))
 	for i, k := range wanted {
 		from := sort.Search(len(rows), func(i int) bool { return rows[i].Key >= k })

@@ -91,7 +91,7 @@ func TestMapFunctionsOnAwkwardDocuments(t *testing.T) {
 	declared := []views.View{
 		{Key: views.Fields("constructor")}, {Key: views.Fields("o.__proto__")}, {Key: views.Fields("o.length")},
 		{Key: views.Fields("o.0")}, {Unroll: "o"}, {Key: views.Fields(`q"\\` + "\u2028")}, {Key: views.Fields("k"), Sum: "n"},
-		{Key: views.Fields("_id"), Values: views.Fields("o.*", "o", "toString", "o.__proto__", "o.constructor")},
+		{Unroll: "constructor"}, {Unroll: "o", Values: views.Fields("o")}, {Key: views.Fields("_id"), Values: views.Fields("o.*", "o", "toString", "o.__proto__", "o.constructor")},
 		{Key: views.Fields("_id"), Where: readside.Where{readside.Lacks("toString"), readside.Above("k", "\uffff")}},
 		{Key: views.Fields("_id"), Where: readside.Where{readside.IsNot("k", "\u2028\"</script>", "ab")}},
 	}
@@ -130,7 +130,7 @@ func TestRowsWhoseDocumentsChangedAreReplaced(t *testing.T) {
 		check(t, readside.Put(t.Context(), other, raw(`{"_id":"2","_rev":%q,"k":1,"title":"new"}`, getDoc(t, other, "2").Rev)))
 	})))
 	var got []string
-	for _, m := range collect(t, views.Docs[readside.Doc](t.Context(), db, v, views.Query{Keys: views.Keys(1), Limit: 3})) {
+	for _, m := range collect(t, views.Docs[readside.Doc](t.Context(), db, v, views.Query{From: views.Key{0}, To: views.Key{1}, Limit: 3})) {
 		got = append(got, fmt.Sprint(m.Doc.ID, " ", gjson.GetBytes(m.Values, "title"), " ", m.Cursor != ""))
 	}
 	equal(t, got, []string{"2 new false", "3 old false", "4 old true"})

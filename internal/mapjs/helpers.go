@@ -35,11 +35,11 @@ var helpers = []helper{
     }
     return keys;`},
 	{"scalars", fmt.Sprintf(`(values) {
-    var kept = [], seen = Object.create(null);
+    var kept = [], seen = {}, tiny = %g;
     for (var i = 0; i < values.length; i++) {
       var v = values[i], kind = typeof v;
-      if (kind === "object" || kind === "number" && !isFinite(v)) continue;
-      if (kind === "number" && v !== 0 && Math.abs(v) < %[1]g) v = v < 0 ? -%[1]g : %[1]g;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
       if (!seen[kind + v]) kept.push(v);
       else if (isRounded(v)) doubt = true;
       seen[kind + v] = true;

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/readside/readside/internal/index"
+	"github.com/readside/readside/internal/jsonpath"
 	"github.com/readside/readside/internal/rawjson"
 )
 
@@ -71,10 +72,21 @@ func generate(ix *index.Index, withValues bool) string {
 	f := &function{ix: ix, withValues: withValues}
 	f.selection()
 	f.shortcut()
-	f.line("var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;")
-	f.elements()
-	f.emit()
-	f.addElement()
+	if keys, ok := f.plainKeys(); ok {
+		f.line("var doubt = false, keys = %s;", keys)
+		if ix.Key[0].Mode == index.EachOrEmpty {
+			f.line(`if (!keys.length) keys = [""];`)
+		}
+		if value := f.value(); value != "null" {
+			f.line("var value = %s;", value)
+		}
+		f.line("keys.forEach(function (key) { emit(key, %s); });", f.emitted("value"))
+	} else {
+		f.line("var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;")
+		f.elements()
+		f.emit()
+		f.addElement()
+	}
 	return "function (doc) {\n" + f.withHelpers() + "}"
 }
 
@@ -93,6 +105,43 @@ func (f *function) shortcut() {
 		key = "fold(" + field + ")"
 	}
 	f.line(`if (typeof %s === "string") return emit(%s, 1);`, field, key)
+}
+
+// plainKeys returns the expression for a document's keys, if they have one part and
+// one value between them. That saves half of the source, and CouchDB hashes all
+// the source in a design document for every query.
+func (f *function) plainKeys() (keys string, ok bool) {
+	switch ix := f.ix; {
+	case len(ix.Key) > 1:
+		return "", false
+	case ix.UnrollPath == nil:
+		return f.part(ix.KeyFields[0], ix.Key[0].Mode), true
+	case !ix.ByName || ix.Key[0].Mode != index.Each || f.withValues || ix.SumField != nil:
+		return "", false
+	default:
+		return f.scalars("flatten(" + f.loosely(ix.UnrollPath) + ".map(function (v) { return isObject(v) ? Object.keys(v) : v; }), [])"), true
+	}
+}
+
+// loosely returns the expression for the array of values at a path in the document.
+// It may also hold undefined or what objects inherit, none of which makes a key.
+func (f *function) loosely(p jsonpath.Path) string {
+	if len(p) == 1 {
+		return "[doc[" + quote(p[0].Name) + "]]"
+	}
+	return "find(doc, " + f.path(p) + ")"
+}
+
+// emitted returns the expression to emit beside a key, given that for its value.
+func (f *function) emitted(value string) string {
+	switch {
+	case f.withValues:
+		return value
+	case f.ix.SumField != nil:
+		return "[1].concat(" + value + ", doubt ? [1] : [])"
+	default:
+		return "doubt ? [1, 0, 0, 1] : 1"
+	}
 }
 
 func (f *function) elements() {
@@ -118,19 +167,13 @@ func (f *function) emit() {
 	if CanCross(f.ix) {
 		f.line(`if (crossed > %d) return log("readside: no rows for " + doc._id + ": too many combinations");`, index.MaxCombinations)
 	}
-	value := "doubt ? [1, 0, 0, 1] : 1"
-	if f.withValues {
-		value = "row.value"
-	} else if f.ix.SumField != nil {
-		value = "[1].concat(row.value, doubt ? [1] : [])"
-	}
 	key := "row.key"
 	if len(f.ix.Key) == 1 {
 		key = "row.key[0]"
 	}
 	f.line("for (var id in rows) {")
 	f.line("  var row = rows[id];")
-	f.line("  emit(%s, %s);", key, value)
+	f.line("  emit(%s, %s);", key, f.emitted("row.value"))
 	f.line("}")
 }
 
@@ -175,19 +218,25 @@ func (f *function) addElement() {
 
 // part returns the expression for the distinct values of one part of the key.
 func (f *function) part(field index.Field, mode index.Mode) string {
-	found := "leaves(" + f.source(field) + ")"
 	switch {
 	case mode == index.Measure:
 		return "scalars([measure(" + f.source(field) + ")])"
-	case !field.InElement && field.Path == nil:
-		return "[]"
 	case field.InElement && len(field.Path) == 0:
-		found = "(name === undefined ? flatten(element, []) : [name])"
+		return f.scalars("(name === undefined ? flatten(element, []) : [name])")
+	case field.InElement:
+		return f.scalars("leaves(" + f.source(field) + ")")
+	case field.Path == nil:
+		return "[]"
+	default:
+		return f.scalars("flatten(" + f.loosely(field.Path) + ", [])")
 	}
+}
+
+func (f *function) scalars(values string) string {
 	if f.ix.Fold {
-		found += ".map(fold)"
+		values += ".map(fold)"
 	}
-	return "scalars(" + found + ")"
+	return "scalars(" + values + ")"
 }
 
 func (f *function) value() string {

@@ -28,6 +28,8 @@ var definitions = []index.Definition{
 		{Path: "c", Op: filter.Gt, Operands: `["x"]`}, {Path: "d", Op: filter.Lte, Operands: `[-1e-7]`},
 		{Path: "e", Op: filter.Gte, Operands: `[false]`}, {Path: "f", Op: filter.Exists}, {Path: "g", Op: filter.Missing},
 	}}},
+	{Name: "unrolled", Unroll: "comments"},
+	{Name: "summed", Key: []index.Part{{Path: "address.city", Mode: index.EachOrEmpty}}, Sum: "pop"},
 }
 
 func compile(t *testing.T, def index.Definition) *index.Index {
@@ -65,8 +67,8 @@ func TestOutputIsFrozen(t *testing.T) {
 
 func TestOnlyNeededHelpersAreIncluded(t *testing.T) {
 	for i, want := range map[int]string{
-		0: "add cross scalars isRounded leaves flatten find walk",
-		5: "add cross scalars isRounded leaves flatten find walk order",
+		0: "scalars isRounded flatten",
+		5: "scalars isRounded leaves flatten find walk order",
 	} {
 		var got []string
 		for _, match := range regexp.MustCompile(`function (\w+)\(`).FindAllStringSubmatch(mapjs.Totals(compile(t, definitions[i])), -1) {

@@ -2,37 +2,14 @@
 (function (doc) {
   if (doc["type"] !== "comment") return;
   if (typeof doc["comment_on"] === "string") return emit(doc["comment_on"], 1);
-  var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;
-  add();
-  for (var id in rows) {
-    var row = rows[id];
-    emit(row.key[0], doubt ? [1, 0, 0, 1] : 1);
-  }
-  function add(element, name) {
-    var keys = [[]], arrays = 0, part;
-    part = scalars(leaves(doc, ["comment_on"]));
-    keys = cross(keys, part);
-    if (!keys.length) return;
-    var value = null;
-    keys.forEach(function (key) {
-      var id = JSON.stringify(key), row = rows[id];
-      if (!row) { rows[id] = {key: key, value: value}; return; }
-      if (key.some(isRounded)) doubt = true;
-    });
-  }
-  function cross(heads, tails) {
-    var keys = [];
-    for (var i = 0; i < heads.length; i++) {
-      for (var j = 0; j < tails.length; j++) keys.push(heads[i].concat(tails[j]));
-    }
-    return keys;
-  }
+  var doubt = false, keys = scalars(flatten([doc["comment_on"]], []));
+  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 1] : 1); });
   function scalars(values) {
-    var kept = [], seen = Object.create(null);
+    var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
     for (var i = 0; i < values.length; i++) {
       var v = values[i], kind = typeof v;
-      if (kind === "object" || kind === "number" && !isFinite(v)) continue;
-      if (kind === "number" && v !== 0 && Math.abs(v) < 2.2250738585072014e-308) v = v < 0 ? -2.2250738585072014e-308 : 2.2250738585072014e-308;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
       if (!seen[kind + v]) kept.push(v);
       else if (isRounded(v)) doubt = true;
       seen[kind + v] = true;
@@ -42,28 +19,10 @@
   function isRounded(v) {
     return typeof v === "number" && (Math.abs(v) >= 9007199254740992 || Math.abs(v) === 2.2250738585072014e-308);
   }
-  function leaves(v, path) {
-    return flatten(find(v, path), []);
-  }
   function flatten(v, out) {
     if (!Array.isArray(v)) out.push(v);
     else for (var i = 0; i < v.length; i++) flatten(v[i], out);
     return out;
-  }
-  function find(v, path) {
-    var found = [];
-    walk(v, path, 0, found);
-    return found;
-  }
-  function walk(v, path, at, found) {
-    if (at === path.length) { found.push(v); return false; }
-    if (typeof v !== "object" || v === null) return false;
-    var step = path[at];
-    if (Array.isArray(v) && typeof step !== "number") {
-      for (var i = 0; i < v.length; i++) walk(v[i], path, step === null ? at + 1 : at, found);
-      return true;
-    }
-    return Object.prototype.hasOwnProperty.call(v, step) && walk(v[step], path, at + 1, found);
   }
 });
 
@@ -71,37 +30,14 @@
 (function (doc) {
   if (doc._id.lastIndexOf("user:", 0) !== 0) return;
   if (typeof doc["email"] === "string") return emit(fold(doc["email"]), 1);
-  var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;
-  add();
-  for (var id in rows) {
-    var row = rows[id];
-    emit(row.key[0], doubt ? [1, 0, 0, 1] : 1);
-  }
-  function add(element, name) {
-    var keys = [[]], arrays = 0, part;
-    part = scalars(leaves(doc, ["email"]).map(fold));
-    keys = cross(keys, part);
-    if (!keys.length) return;
-    var value = null;
-    keys.forEach(function (key) {
-      var id = JSON.stringify(key), row = rows[id];
-      if (!row) { rows[id] = {key: key, value: value}; return; }
-      if (key.some(isRounded)) doubt = true;
-    });
-  }
-  function cross(heads, tails) {
-    var keys = [];
-    for (var i = 0; i < heads.length; i++) {
-      for (var j = 0; j < tails.length; j++) keys.push(heads[i].concat(tails[j]));
-    }
-    return keys;
-  }
+  var doubt = false, keys = scalars(flatten([doc["email"]], []).map(fold));
+  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 1] : 1); });
   function scalars(values) {
-    var kept = [], seen = Object.create(null);
+    var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
     for (var i = 0; i < values.length; i++) {
       var v = values[i], kind = typeof v;
-      if (kind === "object" || kind === "number" && !isFinite(v)) continue;
-      if (kind === "number" && v !== 0 && Math.abs(v) < 2.2250738585072014e-308) v = v < 0 ? -2.2250738585072014e-308 : 2.2250738585072014e-308;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
       if (!seen[kind + v]) kept.push(v);
       else if (isRounded(v)) doubt = true;
       seen[kind + v] = true;
@@ -126,28 +62,10 @@
       return c < 0x10000 ? String.fromCharCode(c) : String.fromCharCode(0xd7c0 + (c >> 10), 0xdc00 + (c & 0x3ff));
     });
   }
-  function leaves(v, path) {
-    return flatten(find(v, path), []);
-  }
   function flatten(v, out) {
     if (!Array.isArray(v)) out.push(v);
     else for (var i = 0; i < v.length; i++) flatten(v[i], out);
     return out;
-  }
-  function find(v, path) {
-    var found = [];
-    walk(v, path, 0, found);
-    return found;
-  }
-  function walk(v, path, at, found) {
-    if (at === path.length) { found.push(v); return false; }
-    if (typeof v !== "object" || v === null) return false;
-    var step = path[at];
-    if (Array.isArray(v) && typeof step !== "number") {
-      for (var i = 0; i < v.length; i++) walk(v[i], path, step === null ? at + 1 : at, found);
-      return true;
-    }
-    return Object.prototype.hasOwnProperty.call(v, step) && walk(v[step], path, at + 1, found);
   }
 });
 
@@ -190,11 +108,11 @@
     return keys;
   }
   function scalars(values) {
-    var kept = [], seen = Object.create(null);
+    var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
     for (var i = 0; i < values.length; i++) {
       var v = values[i], kind = typeof v;
-      if (kind === "object" || kind === "number" && !isFinite(v)) continue;
-      if (kind === "number" && v !== 0 && Math.abs(v) < 2.2250738585072014e-308) v = v < 0 ? -2.2250738585072014e-308 : 2.2250738585072014e-308;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
       if (!seen[kind + v]) kept.push(v);
       else if (isRounded(v)) doubt = true;
       seen[kind + v] = true;
@@ -277,11 +195,11 @@
     return keys;
   }
   function scalars(values) {
-    var kept = [], seen = Object.create(null);
+    var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
     for (var i = 0; i < values.length; i++) {
       var v = values[i], kind = typeof v;
-      if (kind === "object" || kind === "number" && !isFinite(v)) continue;
-      if (kind === "number" && v !== 0 && Math.abs(v) < 2.2250738585072014e-308) v = v < 0 ? -2.2250738585072014e-308 : 2.2250738585072014e-308;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
       if (!seen[kind + v]) kept.push(v);
       else if (isRounded(v)) doubt = true;
       seen[kind + v] = true;
@@ -345,7 +263,7 @@
     part = scalars(leaves(element, ["last"]));
     if (part.length > 1) arrays++;
     keys = cross(keys, part);
-    part = scalars(leaves(doc, ["year"]));
+    part = scalars(flatten([doc["year"]], []));
     if (part.length > 1) arrays += visited ? 2 : 1;
     if (arrays > 1 && keys.length * part.length > 100000) { crossed = Infinity; return; }
     keys = cross(keys, part);
@@ -374,11 +292,11 @@
     return keys;
   }
   function scalars(values) {
-    var kept = [], seen = Object.create(null);
+    var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
     for (var i = 0; i < values.length; i++) {
       var v = values[i], kind = typeof v;
-      if (kind === "object" || kind === "number" && !isFinite(v)) continue;
-      if (kind === "number" && v !== 0 && Math.abs(v) < 2.2250738585072014e-308) v = v < 0 ? -2.2250738585072014e-308 : 2.2250738585072014e-308;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
       if (!seen[kind + v]) kept.push(v);
       else if (isRounded(v)) doubt = true;
       seen[kind + v] = true;
@@ -457,11 +375,11 @@
     return keys;
   }
   function scalars(values) {
-    var kept = [], seen = Object.create(null);
+    var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
     for (var i = 0; i < values.length; i++) {
       var v = values[i], kind = typeof v;
-      if (kind === "object" || kind === "number" && !isFinite(v)) continue;
-      if (kind === "number" && v !== 0 && Math.abs(v) < 2.2250738585072014e-308) v = v < 0 ? -2.2250738585072014e-308 : 2.2250738585072014e-308;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
       if (!seen[kind + v]) kept.push(v);
       else if (isRounded(v)) doubt = true;
       seen[kind + v] = true;
@@ -493,37 +411,14 @@
   if (!find(doc, ["f"]).some(function (v) { return v !== null; })) return;
   if (find(doc, ["g"]).some(function (v) { return v !== null; })) return;
   if (typeof doc["\u0022\u2028\ud83d\ude00"] === "string") return emit(doc["\u0022\u2028\ud83d\ude00"], 1);
-  var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;
-  add();
-  for (var id in rows) {
-    var row = rows[id];
-    emit(row.key[0], doubt ? [1, 0, 0, 1] : 1);
-  }
-  function add(element, name) {
-    var keys = [[]], arrays = 0, part;
-    part = scalars(leaves(doc, ["\u0022\u2028\ud83d\ude00"]));
-    keys = cross(keys, part);
-    if (!keys.length) return;
-    var value = null;
-    keys.forEach(function (key) {
-      var id = JSON.stringify(key), row = rows[id];
-      if (!row) { rows[id] = {key: key, value: value}; return; }
-      if (key.some(isRounded)) doubt = true;
-    });
-  }
-  function cross(heads, tails) {
-    var keys = [];
-    for (var i = 0; i < heads.length; i++) {
-      for (var j = 0; j < tails.length; j++) keys.push(heads[i].concat(tails[j]));
-    }
-    return keys;
-  }
+  var doubt = false, keys = scalars(flatten([doc["\u0022\u2028\ud83d\ude00"]], []));
+  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 1] : 1); });
   function scalars(values) {
-    var kept = [], seen = Object.create(null);
+    var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
     for (var i = 0; i < values.length; i++) {
       var v = values[i], kind = typeof v;
-      if (kind === "object" || kind === "number" && !isFinite(v)) continue;
-      if (kind === "number" && v !== 0 && Math.abs(v) < 2.2250738585072014e-308) v = v < 0 ? -2.2250738585072014e-308 : 2.2250738585072014e-308;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
       if (!seen[kind + v]) kept.push(v);
       else if (isRounded(v)) doubt = true;
       seen[kind + v] = true;
@@ -562,6 +457,88 @@
       if (x !== y) return (x >> 11 === 27 ? x + 0x10000 : x) - (y >> 11 === 27 ? y + 0x10000 : y);
     }
     return a.length - b.length;
+  }
+});
+
+// unrolled: dd86a6a2da5481ed61c27727b09abd3a
+(function (doc) {
+  var doubt = false, keys = scalars(flatten([doc["comments"]].map(function (v) { return isObject(v) ? Object.keys(v) : v; }), []));
+  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 1] : 1); });
+  function scalars(values) {
+    var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
+    for (var i = 0; i < values.length; i++) {
+      var v = values[i], kind = typeof v;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
+      if (!seen[kind + v]) kept.push(v);
+      else if (isRounded(v)) doubt = true;
+      seen[kind + v] = true;
+    }
+    return kept;
+  }
+  function isRounded(v) {
+    return typeof v === "number" && (Math.abs(v) >= 9007199254740992 || Math.abs(v) === 2.2250738585072014e-308);
+  }
+  function flatten(v, out) {
+    if (!Array.isArray(v)) out.push(v);
+    else for (var i = 0; i < v.length; i++) flatten(v[i], out);
+    return out;
+  }
+  function isObject(v) {
+    return typeof v === "object" && v !== null && !Array.isArray(v);
+  }
+});
+
+// summed: fe21666b0d0226b315d97a5ca0e3d21b
+(function (doc) {
+  var doubt = false, keys = scalars(flatten(find(doc, ["address", "city"]), []));
+  if (!keys.length) keys = [""];
+  var value = total(leaves(doc, ["pop"]));
+  keys.forEach(function (key) { emit(key, [1].concat(value, doubt ? [1] : [])); });
+  function total(values) {
+    var sum = 0, summed = 0;
+    values.forEach(function (v) {
+      if (typeof v === "number" && Math.abs(v) <= 1e+290) { sum += v; summed++; }
+    });
+    return [sum, summed];
+  }
+  function scalars(values) {
+    var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
+    for (var i = 0; i < values.length; i++) {
+      var v = values[i], kind = typeof v;
+      if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
+      if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
+      if (!seen[kind + v]) kept.push(v);
+      else if (isRounded(v)) doubt = true;
+      seen[kind + v] = true;
+    }
+    return kept;
+  }
+  function isRounded(v) {
+    return typeof v === "number" && (Math.abs(v) >= 9007199254740992 || Math.abs(v) === 2.2250738585072014e-308);
+  }
+  function leaves(v, path) {
+    return flatten(find(v, path), []);
+  }
+  function flatten(v, out) {
+    if (!Array.isArray(v)) out.push(v);
+    else for (var i = 0; i < v.length; i++) flatten(v[i], out);
+    return out;
+  }
+  function find(v, path) {
+    var found = [];
+    walk(v, path, 0, found);
+    return found;
+  }
+  function walk(v, path, at, found) {
+    if (at === path.length) { found.push(v); return false; }
+    if (typeof v !== "object" || v === null) return false;
+    var step = path[at];
+    if (Array.isArray(v) && typeof step !== "number") {
+      for (var i = 0; i < v.length; i++) walk(v[i], path, step === null ? at + 1 : at, found);
+      return true;
+    }
+    return Object.prototype.hasOwnProperty.call(v, step) && walk(v[step], path, at + 1, found);
   }
 });
 
