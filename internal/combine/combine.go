@@ -9,7 +9,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
+	"time"
 )
 
 // ErrAbandoned accompanies a context's error when a caller gave up after its
@@ -23,6 +25,11 @@ type Combiner[In, Out any] struct {
 	Send func(ctx context.Context, items []In) ([]Out, error)
 	// Lanes is how many requests may be under way at once; at least 1.
 	Lanes int
+	// Patience, if set, is how long a caller queues before the queue takes one
+	// of SpareLanes for a single request. Few lanes make large batches, and the
+	// spares keep one slow request from holding up everybody.
+	Patience   time.Duration
+	SpareLanes int
 	// MaxItems is the size past which a request takes no further caller. One
 	// caller's items are never split, so Send can receive more.
 	MaxItems int
@@ -69,11 +76,29 @@ func (c *Combiner[In, Out]) Do(ctx context.Context, items []In) ([]Out, error) {
 	c.queue = append(c.queue, mine)
 	c.mu.Unlock()
 
-	select {
-	case <-mine.done:
-		return mine.out, mine.err
-	case <-ctx.Done():
-		return nil, c.leave(mine, ctx.Err())
+	var impatient <-chan time.Time
+	if c.Patience > 0 {
+		ticker := time.NewTicker(c.Patience)
+		defer ticker.Stop()
+		impatient = ticker.C
+	}
+	for {
+		select {
+		case <-mine.done:
+			return mine.out, mine.err
+		case <-ctx.Done():
+			return nil, c.leave(mine, ctx.Err())
+		case <-impatient:
+			c.takeSpare(mine)
+		}
+	}
+}
+
+func (c *Combiner[In, Out]) takeSpare(mine *call[In, Out]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if mine.request == nil && c.busy < max(c.Lanes, 1)+c.SpareLanes && c.sendQueued() {
+		c.busy++
 	}
 }
 
@@ -94,6 +119,14 @@ func (c *Combiner[In, Out]) leave(mine *call[In, Out], cause error) error {
 func (c *Combiner[In, Out]) handOver() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.busy > max(c.Lanes, 1) || !c.sendQueued() {
+		c.busy--
+	}
+}
+
+// sendQueued starts a request for the callers at the head of the queue, if there
+// are any. The mutex is held.
+func (c *Combiner[In, Out]) sendQueued() bool {
 	var calls []*call[In, Out]
 	for size := 0; len(c.queue) > 0 && (len(calls) == 0 || size+len(c.queue[0].items) <= c.MaxItems); {
 		if next := c.queue[0]; !next.left {
@@ -102,8 +135,7 @@ func (c *Combiner[In, Out]) handOver() {
 		c.queue[0], c.queue = nil, c.queue[1:]
 	}
 	if len(calls) == 0 {
-		c.busy--
-		return
+		return false
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	shared := &request{waiting: len(calls), cancel: cancel}
@@ -114,7 +146,9 @@ func (c *Combiner[In, Out]) handOver() {
 		defer c.handOver()
 		defer cancel()
 		c.send(ctx, calls)
+		runtime.Gosched() // callers that come straight back join the next request
 	}()
+	return true
 }
 
 func (c *Combiner[In, Out]) send(ctx context.Context, calls []*call[In, Out]) {

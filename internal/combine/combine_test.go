@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 var errBad = errors.New("bad item")
@@ -109,5 +110,28 @@ func TestARequestEndsWhenAllHaveLeft(t *testing.T) {
 		expect(t, fmt.Sprint(r.requests), "[[1] [2] [3]]")
 		close(r.release)
 		expect(t, <-next, "[6] <nil>")
+	})
+}
+
+func TestASlowRequestOpensASpareLane(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sent, release := make(chan []int, 3), make(chan struct{})
+		r := &rig{Combiner: Combiner[int, int]{MaxItems: 4, SpareLanes: 1, Patience: time.Second}}
+		r.Send = func(_ context.Context, items []int) ([]int, error) {
+			sent <- items
+			<-release
+			return items, nil
+		}
+		slow, a, b := r.start(t.Context(), 1), r.start(t.Context(), 2), r.start(t.Context(), 3)
+		began := time.Now()
+		expect(t, fmt.Sprint(<-sent, <-sent, time.Since(began)), "[1] [2 3] 1s")
+
+		last := r.start(t.Context(), 4)
+		time.Sleep(time.Minute)
+		expect(t, fmt.Sprint(len(sent)), "0") // no spare is left
+		close(release)
+		expect(t, <-slow+<-a+<-b+<-last, "[1] <nil>[2] <nil>[3] <nil>[4] <nil>")
+		synctest.Wait()
+		expect(t, fmt.Sprint(r.busy), "0")
 	})
 }
