@@ -100,6 +100,9 @@ func compile(c Condition) (Test, error) {
 		return Test{}, fmt.Errorf("compare with text, a finite number, true or false: %w", err)
 	}
 	test.Operands = operands.Parts()
+	if c.Op != In && c.Op != NotIn && len(test.Operands) != 1 {
+		return Test{}, fmt.Errorf("the test %q takes one value", c.Op)
+	}
 	slices.Sort(test.Operands)
 	test.Operands = slices.Compact(test.Operands)
 	switch c.Op {
