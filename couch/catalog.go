@@ -15,8 +15,9 @@ import (
 // A catalog knows which design document holds each view.
 type catalog struct {
 	client    *client
+	documents *documents
 	namespace string
-	searches  combine.Combiner[*view, string]
+	searches  *combine.Combiner[*view, string]
 
 	mu    sync.RWMutex
 	known map[string]*view // the deployed views, by the hash of each index they serve
@@ -24,7 +25,8 @@ type catalog struct {
 
 func newCatalog(c *client, namespace string) *catalog {
 	cat := &catalog{client: c, namespace: namespace, known: map[string]*view{}}
-	cat.searches = combine.Combiner[*view, string]{Send: cat.search, Lanes: 1, MaxItems: maxBatch}
+	cat.documents = newDocuments(c, cat.checkCombinations)
+	cat.searches = newCombiner(cat.search)
 	return cat
 }
 

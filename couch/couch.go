@@ -96,7 +96,7 @@ func newDB(url string, o Options) (*DB, error) {
 		rules:  readside.Rules{TypeField: o.TypeField, Validate: o.Validate},
 	}
 	catalog := newCatalog(db.client, namespace)
-	db.backend = newDocuments(db.client, catalog.checkCombinations)
+	db.backend = catalog.documents
 	if db.docs, err = readside.NewDocuments(db.backend, db.rules); err != nil {
 		return nil, err
 	}

@@ -118,7 +118,7 @@ func (h *handwritten) read(ctx context.Context, at *bookmark) (rows []index.Hand
 		}
 		for _, reply := range replies {
 			marks := h.bookmarks(*at, reply.Rows)
-			passed := h.passed(*at, marks)
+			passed := h.passed(*at, marks, limit)
 			if passed == limit {
 				break // it is all rows that were seen before
 			}
@@ -188,7 +188,7 @@ func (h *handwritten) bookmarks(at bookmark, rows []viewRow) []bookmark {
 // passed returns how many of the first rows lie at or before at. The server resumes
 // at the document's first row whose key collates as equal, even if it is not the
 // same text, so that skipping a fixed number would not do.
-func (h *handwritten) passed(at bookmark, marks []bookmark) (n int) {
+func (h *handwritten) passed(at bookmark, marks []bookmark, limit int) (n int) {
 	if at.Key == nil || h.Reduce {
 		return 0
 	}
@@ -201,6 +201,9 @@ func (h *handwritten) passed(at bookmark, marks []bookmark) (n int) {
 				return n
 			}
 		}
+	}
+	if len(marks) == limit {
+		return limit // at may lie further on
 	}
 	return n
 }

@@ -76,10 +76,11 @@ func TestHandwrittenKeepsItsCollation(t *testing.T) {
 func TestHandwrittenRowsThatShareKeyAndID(t *testing.T) {
 	t.Parallel()
 	many := strings.Join(numbered(40, `["m",%d]`), ",")
-	db := handwritten(t, "icu", `{"_id":"x","rows":[["a",1],["a",2],["a",2],["b",3],`+many+`]}`, `{"_id":"y","rows":[["a",4],["a\u200b",5],["a",6]]}`)
+	db := handwritten(t, "icu", `{"_id":"x","rows":[["a",1],["a",2],["a",2],["b",3],`+many+`]}`, `{"_id":"y","rows":[["a",4],`+
+		strings.Join(numbered(20, `["a\u200b",%d]`), ",")+`,["a",6]]}`)
 	for _, q := range []views.Query{{}, {Keys: views.Keys("m", "a")}, {Descending: true}} {
 		all := paged(t, db, mine("sum"), q)
-		equal(t, strings.Count(all, ":x:")+strings.Count(all, ":y:") >= 46, true)
+		equal(t, strings.Count(all, ":x:")+strings.Count(all, ":y:") >= 65, true)
 		for _, q.Limit = range []int{1, 17} {
 			equal(t, paged(t, db, mine("sum"), q), all)
 		}

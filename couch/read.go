@@ -18,37 +18,20 @@ import (
 	"github.com/readside/readside/internal/rawjson"
 )
 
-const (
-	// lanes is how many combined requests of one kind are under way at once.
-	// Two keep the server busy while a reply is decoded; more make batches small.
-	lanes = 2
-	// maxShared is the most items that one caller adds to a combined request. A
-	// caller with more has a good batch already, and would hold up the others.
-	maxShared = 100
-	// maxBatch is the most documents or keys in one request.
-	maxBatch = 1000
-)
-
 // documents implements readside.Backend.
 type documents struct {
 	client *client
 	check  func(id string, doc []byte) error // a last word on each document to write
-	reads  combine.Combiner[string, readside.Doc]
-	writes combine.Combiner[edit, readside.Written]
+	reads  *combine.Combiner[string, readside.Doc]
+	writes *combine.Combiner[edit, readside.Written]
 }
 
 func newDocuments(c *client, check func(id string, doc []byte) error) *documents {
 	d := &documents{client: c, check: check}
-	d.reads = combine.Combiner[string, readside.Doc]{
-		Send: d.winners, Lanes: lanes, MaxItems: maxBatch,
-		Isolate: func(err error) bool { return errors.Is(err, readside.ErrInvalid) },
-	}
-	d.writes = combine.Combiner[edit, readside.Written]{
-		Send: func(ctx context.Context, edits []edit) ([]readside.Written, error) {
-			return d.sendEdits(ctx, edits), nil
-		},
-		Lanes: lanes, MaxItems: maxBatch,
-	}
+	d.reads = newCombiner(d.winners)
+	d.writes = newCombiner(func(ctx context.Context, edits []edit) ([]readside.Written, error) {
+		return d.sendEdits(ctx, edits), nil
+	})
 	return d
 }
 

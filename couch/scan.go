@@ -124,12 +124,16 @@ func (s *scan) fetchKeys(ctx context.Context, wanted []keys.Key, want int) ([]an
 	s.hasShared = true
 	lookups := make([]lookup, len(wanted))
 	for i, k := range wanted {
-		lookups[i] = lookup{key: k, limit: want/len(wanted) + 1, docs: s.docs}
+		lookups[i] = lookup{key: k, limit: want/len(wanted) + 1}
 	}
-	if s.reduce {
+	switch {
+	case s.reduce:
 		return s.view.totalLookups.Do(ctx, lookups)
+	case s.docs:
+		return s.view.docLookups.Do(ctx, lookups)
+	default:
+		return s.view.rowLookups.Do(ctx, lookups)
 	}
-	return s.view.rowLookups.Do(ctx, lookups)
 }
 
 // fetchSpans gives each leg a share of the rows, because a limit holds for each

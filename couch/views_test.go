@@ -156,7 +156,7 @@ func TestHotKeyFloodsNobody(t *testing.T) {
 	}
 	finished.Wait()
 	for _, request := range p.requests(`"keys"`) {
-		if body := gjson.Parse(request[strings.Index(request, "{"):]); body.Get("keys.#").Int() > 1 && body.Get("limit").Int() > 1100 {
+		if body := gjson.Parse(strings.SplitN(request, " ", 3)[2]); body.Get("keys.#").Int() > 1 && body.Get("limit").Int() > 1100 {
 			t.Errorf("a shared request has no small limit: %s", request)
 		}
 	}

@@ -26,11 +26,13 @@ func itemErrors(t *testing.T, db readside.Store, docs ...readside.Doc) []error {
 func TestOneBadItemFailsNoOther(t *testing.T) {
 	db, p := proxied(t, nil)
 	call(t, http.MethodPut, p.direct+"/_design/rules", `{"validate_doc_update":
-		"function (doc) { if (doc.bad) throw({forbidden: 'no bad ones'}); if (doc.secret) throw({unauthorized: 'no'}) }"}`)
+		"function (doc) { if (doc.bad) throw({forbidden: 'no bad ones'}); if (doc.secret) throw({unauthorized: 'no'})`+
+		`; if (doc.odd) throw('odd') }"}`)
 	p.inject("enormous", answer(http.StatusRequestEntityTooLarge, "")) // as under a lower limit than ours
 	var docs []readside.Doc
 	var want []error
 	for body, err := range map[string]error{
+		`"odd":true`:                                  readside.ErrUnknownOutcome,
 		`"bad":true`:                                  readside.ErrInvalid,
 		`"secret":true`:                               readside.ErrDenied,
 		`"size":"enormous"`:                           readside.ErrInvalid,
@@ -173,4 +175,11 @@ func TestListSkipsDesignDocuments(t *testing.T) {
 	call(t, http.MethodPost, address+"/_bulk_docs", `{"docs":[`+designs+`]}`)
 	load(t, db, `{"_id":"Z"}`, `{"_id":"a"}`)
 	equal(t, collect(t, readside.List[readside.Doc](t.Context(), db, readside.Selector{})), []readside.Doc{getDoc(t, db, "Z"), getDoc(t, db, "a")})
+}
+
+func TestStalledRequestHoldsUpNobody(t *testing.T) {
+	db, p := proxied(t, nil)
+	load(t, db, `{"_id":"a"}`)
+	p.inject("/stalled", before(func() { fails(t, getError(t, db, "a"), nil) }))
+	fails(t, getError(t, db, "stalled"), readside.ErrNotFound)
 }
