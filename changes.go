@@ -46,7 +46,7 @@ func Changes(ctx context.Context, db Store, q ChangesQuery) (ChangeBatch, error)
 	if q.Limit <= 0 {
 		q.Limit = 1000
 	}
-	batch, err := db.Documents().backend.Changes(ctx, q)
+	batch, err := db.Documents().source.Changes(ctx, q)
 	if err != nil {
 		return ChangeBatch{}, fmt.Errorf("read changes: %w", err)
 	}

@@ -29,11 +29,11 @@ const (
 )
 
 // checkID refuses ids that can name no document.
-func checkID(id string) error {
+func (d *Documents) checkID(id string) error {
 	switch {
 	case id == "":
 		return fmt.Errorf("%w id: it is empty", ErrInvalid)
-	case id[0] == '_':
+	case id[0] == '_' && d.backend != nil:
 		return fmt.Errorf("%w id: a leading _ is reserved", ErrInvalid)
 	case !utf8.ValidString(id):
 		return fmt.Errorf("%w id: it is not valid UTF-8", ErrInvalid)
@@ -63,7 +63,7 @@ func (d *Documents) prepare(ctx context.Context, meta Meta, docType string, data
 	if len(w.ID) > MaxIDSize {
 		return w, fmt.Errorf("%w id: it has %d bytes, and the limit is %d", ErrInvalid, len(w.ID), MaxIDSize)
 	}
-	if err := checkID(w.ID); err != nil {
+	if err := d.checkID(w.ID); err != nil {
 		return w, err
 	}
 	if d.rules.Validate != nil {

@@ -53,6 +53,10 @@ type Doc struct {
 	Meta
 	// JSON is the whole object. As read from a store it includes _id and _rev.
 	JSON json.RawMessage
+	// Origin tells apart documents with one ID, where there can be several. On
+	// MongoDB it names the collection and the type of the id. Elsewhere it is
+	// empty.
+	Origin string
 }
 
 // Decode stores the document in the value that v points to, by the rules of

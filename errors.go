@@ -10,6 +10,8 @@ import (
 var (
 	// ErrNotFound means that no document of the wanted type has the id.
 	ErrNotFound = errors.New("not found")
+	// ErrAmbiguous means that several documents answer where one was wanted.
+	ErrAmbiguous = errors.New("ambiguous")
 	// ErrExists means that [Create] found the id taken.
 	ErrExists = errors.New("already exists")
 	// ErrConflict means that the revision given is not the current one.
@@ -31,6 +33,8 @@ var (
 	// ErrHistoryLost means that the changes since a [Position] can no longer be
 	// told, because the store was recreated or purged. Start from the beginning.
 	ErrHistoryLost = errors.New("change history lost")
+	// ErrReadOnly means that the store is a source or a mirror, and takes no writes.
+	ErrReadOnly = errors.New("store is read-only")
 	// ErrClosed means that the store was closed.
 	ErrClosed = errors.New("store closed")
 )

@@ -1,6 +1,7 @@
 package readside
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -10,7 +11,8 @@ import (
 	"github.com/readside/readside/internal/rawjson"
 )
 
-// Get returns the document with the given id, or [ErrNotFound].
+// Get returns the document with the given id, or [ErrNotFound]. On MongoDB, where
+// several can have it, it may also return [ErrAmbiguous].
 func Get[T any](ctx context.Context, db Store, id string) (T, error) {
 	var v T
 	doc, err := db.Documents().get(ctx, id, docType[T]())
@@ -22,20 +24,26 @@ func Get[T any](ctx context.Context, db Store, id string) (T, error) {
 }
 
 func (d *Documents) get(ctx context.Context, id, docType string) (Doc, error) {
-	if err := checkID(id); err != nil {
+	if err := d.checkID(id); err != nil {
 		return Doc{}, err
 	}
-	docs, err := d.backend.Read(ctx, []string{id})
-	switch {
-	case err != nil:
-		return Doc{}, err
-	case docs[0].JSON == nil:
-		return Doc{}, ErrNotFound
-	case !d.hasType(docs[0], docType):
+	found, err := d.source.Read(ctx, docType, []string{id})
+	if err != nil || len(found) == 0 {
+		return Doc{}, cmp.Or(err, ErrNotFound)
+	}
+	switch docs := d.ofType(found, docType); len(docs) {
+	case 0:
 		return Doc{}, errOtherType(docType)
-	default:
+	case 1:
 		return docs[0], nil
+	default:
+		return Doc{}, fmt.Errorf("%w: documents in %s and %s have this id", ErrAmbiguous, docs[0].Origin, docs[1].Origin)
 	}
+}
+
+// ofType keeps the documents of one type, or all for "", in place.
+func (d *Documents) ofType(docs []Doc, docType string) []Doc {
+	return slices.DeleteFunc(docs, func(doc Doc) bool { return !d.hasType(doc, docType) })
 }
 
 func errOtherType(docType string) error {
@@ -48,41 +56,54 @@ func (d *Documents) hasType(doc Doc, docType string) bool {
 }
 
 // GetMany reads documents in one batch. It returns those that exist and the ids
-// of those that do not, each in the order of ids.
+// of those that do not, each in the order of ids. Where several documents have
+// one id, as they can on MongoDB, it returns them all.
 func GetMany[T any](ctx context.Context, db Store, ids []string) (found []T, missing []string, err error) {
 	d, want := db.Documents(), docType[T]()
-	impossible := func(id string) bool { return checkID(id) != nil }
+	byID := make(map[string][]Doc, len(ids))
+	distinct := make([]string, 0, len(ids))
+	for _, id := range ids {
+		if _, seen := byID[id]; !seen && d.checkID(id) == nil {
+			byID[id], distinct = nil, append(distinct, id)
+		}
+	}
 	var docs []Doc
-	if possible := slices.DeleteFunc(slices.Clone(ids), impossible); len(possible) > 0 {
-		if docs, err = d.backend.Read(ctx, possible); err != nil {
+	if len(distinct) > 0 {
+		if docs, err = d.source.Read(ctx, want, distinct); err != nil {
 			return nil, nil, fmt.Errorf("get %d documents: %w", len(ids), err)
 		}
 	}
-	found = make([]T, len(docs))
-	n := 0
-	for _, id := range ids {
-		var doc Doc
-		if !impossible(id) {
-			doc, docs = docs[0], docs[1:]
+	docs = d.ofType(docs, want)
+	for i, doc := range docs {
+		if others := byID[doc.ID]; others == nil {
+			byID[doc.ID] = docs[i : i+1 : i+1]
+		} else {
+			byID[doc.ID] = append(others, doc)
+			slices.SortFunc(byID[doc.ID], func(a, b Doc) int { return cmp.Compare(a.Origin, b.Origin) })
 		}
-		if doc.JSON == nil || !d.hasType(doc, want) {
-			missing = append(missing, id)
-			continue
-		}
-		if err := doc.Decode(&found[n]); err != nil {
-			return nil, nil, err
-		}
-		n++
 	}
-	return found[:n], missing, nil
+	found = make([]T, 0, len(docs))
+	for _, id := range ids {
+		if byID[id] == nil {
+			missing = append(missing, id)
+		}
+		for _, doc := range byID[id] {
+			found = append(found, *new(T))
+			if err := doc.Decode(&found[len(found)-1]); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return found, missing, nil
 }
 
 // scanPage is how many documents List reads at a time.
 const scanPage = 1000
 
-// List streams the documents that s selects, in the byte order of their ids. It
-// ends with the first error. Only IDPrefix narrows what is read, so use a view
-// to pick a few documents from many. A document that exists throughout appears
+// List streams the documents that s selects, in the byte order of their ids
+// (on MongoDB, in the server's). It ends with the first error. It may read every
+// document with the IDPrefix, so use a view to pick a few from many.
+// A document that exists throughout appears
 // exactly once, and the loop's body may write.
 func List[T any](ctx context.Context, db Store, s Selector) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
@@ -97,20 +118,18 @@ func List[T any](ctx context.Context, db Store, s Selector) iter.Seq2[T, error] 
 			return
 		}
 		var members rawjson.Object
-		for after := ""; ; {
-			docs, err := d.backend.Scan(ctx, s.IDPrefix, after, scanPage)
-			if err != nil {
+		for q, more := (ScanQuery{Type: s.Type, IDPrefix: s.IDPrefix, Limit: scanPage}), true; more; more = q.After != "" {
+			var docs []Doc
+			if docs, q.After, err = d.source.Scan(ctx, q); err != nil {
 				fail(err)
-			}
-			if err != nil || len(docs) == 0 {
 				return
 			}
 			for _, doc := range docs {
-				after = doc.ID
 				if s.Type != "" || len(s.Where) > 0 {
-					if members = rawjson.AppendMembers(members[:0], rawjson.Parse(doc.JSON)); !selected.Match(doc.ID, members) {
-						continue
-					}
+					members = rawjson.AppendMembers(members[:0], rawjson.Parse(doc.JSON))
+				}
+				if !selected.Match(doc.ID, members) {
+					continue
 				}
 				var v T
 				if err := doc.Decode(&v); !yield(v, err) || err != nil {

@@ -14,10 +14,11 @@ type Store interface {
 }
 
 // Documents is what every store has in common: its rules, in front of its
-// [Backend]. Applications pass the [Store] to this package's functions and
+// [Source]. Applications pass the [Store] to this package's functions and
 // need not touch it.
 type Documents struct {
-	backend Backend
+	source  Source
+	backend Backend // nil if the source is read-only
 	rules   Rules
 	updates idLocks
 }
@@ -33,20 +34,34 @@ type Rules struct {
 	Validate func(ctx context.Context, doc Doc) error
 }
 
-// A Backend keeps documents. It is given only ids and bodies that have been
-// checked, never shows design or local documents, and is used concurrently.
-// What it returns belongs to the caller.
+// A Source has documents to read. It never shows design or local documents, and
+// is used concurrently. What it returns belongs to the caller.
+type Source interface {
+	// Read returns the documents that have one of ids, which are distinct, in
+	// any order. If docType is set, it may leave out those of other types.
+	Read(ctx context.Context, docType string, ids []string) ([]Doc, error)
+	// Scan returns a page of documents, and the After of the next page, which
+	// is empty at the end.
+	Scan(ctx context.Context, q ScanQuery) (docs []Doc, next string, err error)
+	// Changes returns the next batch of changes. Its Limit is always set.
+	Changes(ctx context.Context, q ChangesQuery) (ChangeBatch, error)
+}
+
+// A ScanQuery asks a [Source] for documents, in an order that never changes. The
+// source may return more than Type and IDPrefix select.
+type ScanQuery struct {
+	Type, IDPrefix string
+	After          string
+	Limit          int
+}
+
+// A Backend is a [Source] that can be written. It is given only ids and bodies
+// that have been checked.
 type Backend interface {
-	// Read returns one Doc for each id, in order: the zero Doc if there is none.
-	Read(ctx context.Context, ids []string) ([]Doc, error)
-	// Scan returns the documents whose ids start with prefix and sort after
-	// after, in byte order: at most limit, and none only if there are no more.
-	Scan(ctx context.Context, prefix, after string, limit int) ([]Doc, error)
+	Source
 	// Write applies each write on its own, durably, and returns one result for
 	// each. Writes to one id are applied in order.
 	Write(ctx context.Context, writes []Write) []Written
-	// Changes returns the next batch of changes. Its Limit is always set.
-	Changes(ctx context.Context, q ChangesQuery) (ChangeBatch, error)
 }
 
 // A Write asks a [Backend] to replace the revision Rev of the document ID, or
@@ -63,13 +78,17 @@ type Written struct {
 	Err error
 }
 
-// NewDocuments puts rules in front of a back end. It is for authors of stores.
-func NewDocuments(backend Backend, rules Rules) (*Documents, error) {
-	rules.TypeField = cmp.Or(rules.TypeField, "type")
-	if strings.HasPrefix(rules.TypeField, "_") || strings.Contains(rules.TypeField, ".") || !utf8.ValidString(rules.TypeField) {
-		return nil, fmt.Errorf("%w type field %q: name a top-level field that does not start with _", ErrInvalid, rules.TypeField)
+// NewDocuments puts rules in front of a source, which is read-only unless it is a
+// [Backend]. It is for authors of stores.
+func NewDocuments(source Source, rules Rules) (*Documents, error) {
+	d := &Documents{source: source, rules: rules}
+	d.backend, _ = source.(Backend)
+	field := cmp.Or(rules.TypeField, "type")
+	if d.backend != nil && field[0] == '_' || strings.Contains(field, ".") || !utf8.ValidString(field) {
+		return nil, fmt.Errorf("%w type field %q: name a top-level field that does not start with _", ErrInvalid, field)
 	}
-	return &Documents{backend: backend, rules: rules}, nil
+	d.rules.TypeField = field
+	return d, nil
 }
 
 // TypeField returns the name of the field that holds a document's type.

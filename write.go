@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/readside/readside/internal/retry"
@@ -72,7 +73,7 @@ func (d *Documents) write(ctx context.Context, op op, docs []Document) []error {
 	if len(writes) == 0 {
 		return errs
 	}
-	for n, result := range d.backend.Write(ctx, writes) {
+	for n, result := range d.send(ctx, writes) {
 		i := places[n]
 		switch {
 		case result.Err == nil:
@@ -146,6 +147,13 @@ func DeleteRevision(ctx context.Context, db Store, id, rev string) error {
 }
 
 func (d *Documents) writeOne(ctx context.Context, w Write) (rev string, err error) {
-	result := d.backend.Write(ctx, []Write{w})[0]
+	result := d.send(ctx, []Write{w})[0]
 	return result.Rev, result.Err
+}
+
+func (d *Documents) send(ctx context.Context, writes []Write) []Written {
+	if d.backend == nil {
+		return slices.Repeat([]Written{{Err: ErrReadOnly}}, len(writes))
+	}
+	return d.backend.Write(ctx, writes)
 }

@@ -122,13 +122,13 @@ func (db *DB) newWitness() *witness {
 func (w *witness) Documents() *readside.Documents { return w.front }
 
 // Read is given one id at a time, by Get and Update.
-func (w *witness) Read(ctx context.Context, ids []string) ([]readside.Doc, error) {
+func (w *witness) Read(ctx context.Context, _ string, ids []string) ([]readside.Doc, error) {
 	found, err := w.leaves(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
 	w.losers = found[0].losers()
-	return []readside.Doc{found[0].winner()}, nil
+	return found[0][:min(1, len(found[0]))], nil
 }
 
 func decodeAll[T any](docs []readside.Doc) ([]T, error) {

@@ -67,11 +67,15 @@ func isMissing(err error) bool {
 	return cause.status == http.StatusNotFound || cause.name == "not_found"
 }
 
+// buffered makes the server send a reply in one piece and not row by row, which
+// saves a sixth of a small query. Every query has a limit.
+const buffered = "?buffer_response=true"
+
 // query returns the rows of each of queries, which it sends in one request.
 func (c *client) query(ctx context.Context, designID, name string, queries ...viewQuery) ([]viewReply, error) {
 	path := designPath(designID) + "/_view/" + escape(name)
 	if len(queries) == 1 {
-		reply, err := c.outwait(ctx, designID, post(path, encode(queries[0])))
+		reply, err := c.outwait(ctx, designID, post(path+buffered, encode(queries[0])))
 		return []viewReply{reply}, err
 	}
 	reply, err := c.outwait(ctx, designID, post(path+"/queries", encode(map[string]any{"queries": queries})))

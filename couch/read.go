@@ -48,12 +48,14 @@ func (l leaves) winner() readside.Doc {
 
 func (l leaves) losers() []readside.Doc { return l[min(1, len(l)):] }
 
-// Read implements readside.Backend.
-func (d *documents) Read(ctx context.Context, ids []string) ([]readside.Doc, error) {
+// Read implements readside.Source.
+func (d *documents) Read(ctx context.Context, _ string, ids []string) (docs []readside.Doc, err error) {
 	if len(ids) > maxShared {
-		return d.winners(ctx, ids)
+		docs, err = d.winners(ctx, ids)
+	} else {
+		docs, err = d.reads.Do(ctx, slices.Clone(ids)) // a shared request may outlive the call
 	}
-	return d.reads.Do(ctx, slices.Clone(ids)) // a shared request may outlive the call
+	return slices.DeleteFunc(docs, func(doc readside.Doc) bool { return doc.JSON == nil }), err
 }
 
 // plainID matches the ids that no proxy or server can misread in a path.
@@ -202,12 +204,17 @@ func parseDoc(data []byte) (doc readside.Doc, live bool) {
 // isReserved reports whether an id is that of a design or local document.
 func isReserved(id string) bool { return strings.HasPrefix(id, "_") }
 
-// Scan implements readside.Backend.
-func (d *documents) Scan(ctx context.Context, prefix, after string, limit int) ([]readside.Doc, error) {
-	return d.scan(ctx, prefix, after, viewQuery{Limit: limit})
+// Scan implements readside.Source.
+func (d *documents) Scan(ctx context.Context, q readside.ScanQuery) ([]readside.Doc, string, error) {
+	docs, err := d.scan(ctx, q.IDPrefix, q.After, viewQuery{Limit: q.Limit})
+	if len(docs) == 0 {
+		return nil, "", err
+	}
+	return docs, docs[len(docs)-1].ID, err
 }
 
-// scan is Scan with the limit, and any other options, in q.
+// scan returns the first documents whose ids start with prefix and sort after
+// after, and none only if there are no more.
 func (d *documents) scan(ctx context.Context, prefix, after string, q viewQuery) ([]readside.Doc, error) {
 	for {
 		docs, last, err := d.client.allDocs(ctx, prefix, after, q)

@@ -143,14 +143,12 @@ func (x *indexes) eachDoc(ctx context.Context, rows []serverRow, visit func(read
 		}
 	}
 	for batch := range slices.Chunk(unread, maxBatch) {
-		docs, err := x.documents.Read(ctx, batch)
+		docs, err := x.documents.Read(ctx, "", batch)
 		if err != nil {
 			return err
 		}
 		for _, doc := range docs {
-			if doc.JSON != nil {
-				visit(doc)
-			}
+			visit(doc)
 		}
 	}
 	return nil

@@ -66,8 +66,8 @@ func (b *batch) full() bool { return b.size >= maxBatchBytes }
 
 // replace puts next in the place of current: the record, its line in the change
 // log, and its rows. It returns next with its seq. On error it changes nothing.
-func (b *batch) replace(id string, current, next record) (record, error) {
-	if err := b.reindex(id, current, next, func(ix *storedIndex) bool { return ix.covers(id) }); err != nil {
+func (b *batch) replace(name string, current, next record) (record, error) {
+	if err := b.reindex(name, current, next, func(ix *storedIndex) bool { return ix.covers(name) }); err != nil {
 		return record{}, err
 	}
 	log := &b.edits[editsOfLog]
@@ -80,10 +80,10 @@ func (b *batch) replace(id string, current, next record) (record, error) {
 	b.history.seq++
 	next.seq = b.history.seq
 	log.key = binary.BigEndian.AppendUint64(append(log.key[:0], tableChanges...), next.seq)
-	log.set(func(dst []byte) []byte { return append(dst, id...) })
+	log.set(func(dst []byte) []byte { return append(dst, name...) })
 
 	docs := &b.edits[editsOfDocs]
-	docs.key = append(append(docs.key[:0], tableDocs...), id...)
+	docs.key = append(append(docs.key[:0], tableDocs...), name...)
 	b.size += docs.set(next.append)
 	return next, nil
 }
@@ -96,13 +96,14 @@ type affected struct {
 
 // reindex changes the rows of the wanted indexes from current's to next's,
 // splitting each document once for them all. On error it changes nothing.
-func (b *batch) reindex(id string, current, next record, wanted func(*storedIndex) bool) error {
+func (b *batch) reindex(name string, current, next record, wanted func(*storedIndex) bool) error {
 	if len(b.s.catalog) == 0 {
 		return nil
 	}
 	for i, r := range [2]record{current, next} {
 		b.members[i] = rawjson.AppendMembers(b.members[i][:0], rawjson.Parse(r.json))
 	}
+	id, _ := parseName(name)
 	b.entries, b.affected = b.entries[:0], b.affected[:0]
 	for place, ix := range b.s.catalog {
 		if !wanted(ix) {
@@ -122,7 +123,7 @@ func (b *batch) reindex(id string, current, next record, wanted func(*storedInde
 		}
 		size := 0
 		for _, e := range found[1] {
-			size += len(e.Key) + len(id) + len(e.Values)
+			size += len(e.Key) + len(name) + len(e.Values)
 		}
 		if size > maxRowBytes {
 			return fmt.Errorf("%w document %q: its rows in view %q take %d bytes, and the limit is %d",
@@ -131,25 +132,25 @@ func (b *batch) reindex(id string, current, next record, wanted func(*storedInde
 		b.affected = append(b.affected, affected{place, found[0], found[1]})
 	}
 	for _, a := range b.affected {
-		b.editRows(id, a)
+		b.editRows(name, a)
 	}
 	return nil
 }
 
 // editRows touches only the rows that differ. Both lists are ascending.
-func (b *batch) editRows(id string, a affected) {
+func (b *batch) editRows(name string, a affected) {
 	for len(a.before) > 0 || len(a.after) > 0 {
 		switch {
 		case len(a.after) == 0 || len(a.before) > 0 && a.before[0].Key < a.after[0].Key:
-			b.editRow(a.place, id, a.before[0], -1)
+			b.editRow(a.place, name, a.before[0], -1)
 			a.before = a.before[1:]
 		case len(a.before) == 0 || a.after[0].Key < a.before[0].Key:
-			b.editRow(a.place, id, a.after[0], +1)
+			b.editRow(a.place, name, a.after[0], +1)
 			a.after = a.after[1:]
 		default:
 			if was, is := a.before[0], a.after[0]; was.Sum != is.Sum || was.Summed != is.Summed || !bytes.Equal(was.Values, is.Values) {
-				b.editRow(a.place, id, was, -1)
-				b.editRow(a.place, id, is, +1)
+				b.editRow(a.place, name, was, -1)
+				b.editRow(a.place, name, is, +1)
 			}
 			a.before, a.after = a.before[1:], a.after[1:]
 		}
@@ -157,14 +158,14 @@ func (b *batch) editRows(id string, a affected) {
 }
 
 // editRow adds an entry for sign +1, and removes it for -1.
-func (b *batch) editRow(place int, id string, e index.Entry, sign int64) {
+func (b *batch) editRow(place int, name string, e index.Entry, sign int64) {
 	ix := b.s.catalog[place]
 	b.count(ix, e, sign)
 	if ix.Definition.Use == index.ForTotals {
 		return
 	}
 	rows := &b.edits[editsOfIndexes+place]
-	rows.key = append(append(append(append(rows.key[:0], tableRows...), ix.number...), e.Key...), id...)
+	rows.key = append(append(append(append(rows.key[:0], tableRows...), ix.number...), e.Key...), name...)
 	if sign < 0 {
 		b.size += rows.remove()
 	} else {

@@ -69,7 +69,7 @@ func (s *snapshot) position(seq uint64) (p readside.Position) {
 	return p
 }
 
-// Changes implements [readside.Backend].
+// Changes implements [readside.Source].
 func (s *store) Changes(ctx context.Context, q readside.ChangesQuery) (readside.ChangeBatch, error) {
 	batch, changed, err := s.changesNow(ctx, q)
 	if err != nil || len(batch.Changes) > 0 || q.Wait <= 0 {
@@ -91,6 +91,9 @@ func (s *store) changesNow(ctx context.Context, q readside.ChangesQuery) (batch 
 		if _, err := fmt.Sscanf(string(q.Since), positionFormat, &since, new(string)); err != nil {
 			return batch, nil, fmt.Errorf("%w position %.40q: it is not from an embedded store", readside.ErrInvalid, q.Since)
 		}
+	}
+	if s.unbuilt.Load() {
+		return batch, nil, errUnbuilt
 	}
 	if err := s.enter(ctx); err != nil {
 		return batch, nil, err
@@ -123,15 +126,15 @@ func (s *store) changesNow(ctx context.Context, q readside.ChangesQuery) (batch 
 }
 
 func (s *snapshot) changes(since, latest uint64, limit int) (batch readside.ChangeBatch) {
-	var ids []string
-	s.scan(seqKey(tableChanges, since+1), prefixEnd(tableChanges), false, func(_, id []byte) bool {
-		ids = append(ids, string(id))
-		return len(ids) < limit
+	var names []string
+	s.scan(seqKey(tableChanges, since+1), prefixEnd(tableChanges), false, func(_, name []byte) bool {
+		names = append(names, string(name))
+		return len(names) < limit
 	})
 	size := 0
-	for _, id := range ids {
-		r := s.record(id)
-		batch.Changes = append(batch.Changes, readside.Change{Doc: r.doc(id), Deleted: !r.live()})
+	for _, name := range names {
+		r := s.record(name)
+		batch.Changes = append(batch.Changes, readside.Change{Doc: r.doc(name), Deleted: !r.live()})
 		if since, size = r.seq, size+len(r.json); size > maxPageBytes {
 			break
 		}

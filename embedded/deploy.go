@@ -25,15 +25,15 @@ type storedIndex struct {
 	compiled *index.Index
 }
 
-// A build goes through the documents in id order, a commit at a time. Writes
+// A build goes through the documents in name order, a commit at a time. Writes
 // keep up the part that is done, and leave the rest to the build.
 type build struct {
 	Finished bool   `json:"finished"`
-	Through  string `json:"through,omitempty"` // the last id done
+	Through  string `json:"through,omitempty"` // the last name done
 	Records  int64  `json:"records,omitempty"` // how many that makes
 }
 
-func (b build) covers(id string) bool { return b.Finished || id <= b.Through }
+func (b build) covers(name string) bool { return b.Finished || name <= b.Through }
 
 func (ix *storedIndex) writeTo(kv *pebble.Batch) error {
 	data, err := json.Marshal(ix)
@@ -121,9 +121,9 @@ func (s *store) buildSome(unfinished []*storedIndex) (index.Progress, error) {
 	var refused error
 	last := reached.Records + buildStep
 	err := s.read(func(snap *snapshot) {
-		reached.Finished = snap.records("", reached.Through, func(id string, r record) bool {
-			refused = b.reindex(id, record{}, r, func(ix *storedIndex) bool { return !ix.covers(id) && slices.Contains(unfinished, ix) })
-			reached.Through = id
+		reached.Finished = snap.records("", reached.Through, func(name string, r record) bool {
+			refused = b.reindex(name, record{}, r, func(ix *storedIndex) bool { return !ix.covers(name) && slices.Contains(unfinished, ix) })
+			reached.Through = name
 			reached.Records++
 			return refused == nil && reached.Records < last && !b.full()
 		})

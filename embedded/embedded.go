@@ -29,8 +29,8 @@ var (
 	// ErrLocked means that the folder is open elsewhere.
 	ErrLocked = errors.New("the folder is in use by another process, or open already in this one")
 	// ErrFormat means that the folder was written in a format that this
-	// release does not know.
-	ErrFormat = errors.New("unknown folder format")
+	// release does not know, or is a store where a mirror is wanted or the reverse.
+	ErrFormat = errors.New("wrong folder format")
 )
 
 // Options configure [Open]. The zero value, and nil, are ready to use.
@@ -66,6 +66,9 @@ type store struct {
 	writes    combine.Combiner[readside.Write, readside.Written]
 	ready     sync.Map // the number of each finished index, by hash
 
+	isMirror bool
+	unbuilt  atomic.Bool // a mirror has not finished its first load
+
 	// open is shared by every operation, and held alone to close or prune.
 	open   sync.RWMutex
 	closed chan struct{}
@@ -81,10 +84,16 @@ type store struct {
 
 // Open opens the store in dir.
 func Open(dir string, opts *Options) (*DB, error) {
-	opts = cmp.Or(opts, &Options{})
-	s := &store{closed: make(chan struct{}), compactor: newCompactor()}
+	s := &store{}
 	s.writes.Send, s.writes.MaxItems = s.apply, 4096
-	documents, err := readside.NewDocuments(s, readside.Rules{TypeField: opts.TypeField, Validate: opts.Validate})
+	return s.start(dir, s, opts)
+}
+
+// start opens the folder, with source as what its users see of s.
+func (s *store) start(dir string, source readside.Source, opts *Options) (*DB, error) {
+	opts = cmp.Or(opts, &Options{})
+	s.closed, s.compactor = make(chan struct{}), newCompactor()
+	documents, err := readside.NewDocuments(source, readside.Rules{TypeField: opts.TypeField, Validate: opts.Validate})
 	if err == nil {
 		err = s.openFolder(dir, opts)
 	}

@@ -26,8 +26,32 @@ const (
 	kvFolder   = "readside.pebble"
 )
 
-// format is the content of formatFile. It covers all of layout.go.
-const format = "readside embedded 1"
+// The content of formatFile, which covers all of layout.go. A mirror loses whatever
+// its source lacks, so the two kinds of folder must never be mistaken.
+const (
+	storeFormat  = "readside embedded 1"
+	mirrorFormat = "readside mirror 1"
+)
+
+func (s *store) format() string {
+	if s.isMirror {
+		return mirrorFormat
+	}
+	return storeFormat
+}
+
+func (s *store) checkFormat(found string) error {
+	switch found {
+	case s.format():
+		return nil
+	case storeFormat:
+		return fmt.Errorf("%w: it is a store, and a mirror needs a folder of its own", ErrFormat)
+	case mirrorFormat:
+		return fmt.Errorf("%w: it is a mirror, and cannot be used as a store", ErrFormat)
+	default:
+		return fmt.Errorf("%w %.40q: this release reads %q, so upgrade readside", ErrFormat, found, s.format())
+	}
+}
 
 func (s *store) openFolder(dir string, opts *Options) (err error) {
 	if dir == "" {
@@ -50,11 +74,10 @@ func (s *store) openFolder(dir string, opts *Options) (err error) {
 
 	found, err := os.ReadFile(filepath.Join(dir, formatFile))
 	isNew := errors.Is(err, fs.ErrNotExist)
-	switch text := strings.TrimSpace(string(found)); {
-	case isNew:
+	if isNew {
 		err = os.MkdirAll(filepath.Join(dir, kvFolder), 0o700)
-	case err == nil && text != format:
-		err = fmt.Errorf("%w %.40q: this release reads %q, so upgrade readside", ErrFormat, text, format)
+	} else if err == nil {
+		err = s.checkFormat(strings.TrimSpace(string(found)))
 	}
 	if err != nil {
 		return err
@@ -64,7 +87,7 @@ func (s *store) openFolder(dir string, opts *Options) (err error) {
 	}
 	s.compactor.start(s.kv)
 	if isNew {
-		if err := writeFormat(dir); err != nil {
+		if err := writeFormat(dir, s.format()); err != nil {
 			return err
 		}
 	}
@@ -89,7 +112,7 @@ func lockFolder(dir string, wait time.Duration) (*flock.Flock, error) {
 }
 
 // writeFormat makes the format file appear whole, and it and the folder durable.
-func writeFormat(dir string) error {
+func writeFormat(dir, format string) error {
 	name := filepath.Join(dir, formatFile)
 	file, err := os.Create(name + ".new")
 	if err != nil {

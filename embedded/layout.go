@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"strings"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/internal/index"
@@ -12,22 +13,42 @@ import (
 // The tables of format 1. Numbers in keys are big-endian, an index is numbered
 // in 4 bytes, and a view key is in the encoding of package keys.
 //
-//	c seq              id of the document whose latest change is seq
-//	d id               record
+//	c seq              name of the document whose latest change is seq
+//	d name             record
 //	e seq              random name of the epoch that starts at seq
 //	i index            storedIndex, as JSON
+//	l name             dead letter of a mirror
 //	n                  number of records, in 8 bytes
-//	r index key id     row
+//	p                  progress of a mirror, as JSON
+//	r index key name   row
 //	t index level key  counter
 const (
 	tableChanges  = "c"
 	tableDocs     = "d"
 	tableEpochs   = "e"
 	tableIndexes  = "i"
+	tableLetters  = "l"
 	keyRecords    = "n"
+	keyProgress   = "p"
 	tableRows     = "r"
 	tableCounters = "t"
 )
+
+// A document's name is its id. If it has an origin, that follows after a mark
+// that no text contains.
+const originMark = "\x00\xff"
+
+func nameOf(id, origin string) string {
+	if origin == "" {
+		return id
+	}
+	return id + originMark + origin
+}
+
+func parseName(name string) (id, origin string) {
+	id, origin, _ = strings.Cut(name, originMark)
+	return id, origin
+}
 
 func seqKey(table string, seq uint64) []byte {
 	return binary.BigEndian.AppendUint64([]byte(table), seq)
@@ -71,8 +92,9 @@ func parseRecord(value []byte) record {
 }
 
 // doc returns a copy of r that the caller owns.
-func (r record) doc(id string) readside.Doc {
-	doc := readside.Doc{Meta: readside.Meta{ID: id, Rev: string(r.rev)}}
+func (r record) doc(name string) readside.Doc {
+	doc := readside.Doc{Meta: readside.Meta{Rev: string(r.rev)}}
+	doc.ID, doc.Origin = parseName(name)
 	if r.live() {
 		doc.JSON = bytes.Clone(r.json)
 	}

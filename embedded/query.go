@@ -11,6 +11,9 @@ import (
 
 // query runs f on a snapshot in which ix is finished, building it if need be.
 func (s *store) query(ctx context.Context, ix *index.Index, f func(snap *snapshot, number string)) error {
+	if s.unbuilt.Load() {
+		return errUnbuilt
+	}
 	for {
 		if err := s.enter(ctx); err != nil {
 			return err
@@ -42,11 +45,10 @@ func (s *store) Rows(ctx context.Context, ix *index.Index, q index.RowQuery) (ro
 			if len(rows) == q.Limit || size > maxPageBytes {
 				return false
 			}
-			viewKey, id := keys.Key(key[len(prefix):]).Cut(len(ix.Key))
-			rows = append(rows, index.Row{
-				Position: index.Position{Key: viewKey, ID: string(id)},
-				Values:   bytes.Clone(parseRow(value).Values),
-			})
+			viewKey, name := keys.Key(key[len(prefix):]).Cut(len(ix.Key))
+			row := index.Row{Position: index.Position{Key: viewKey}, Values: bytes.Clone(parseRow(value).Values)}
+			row.ID, row.Origin = parseName(string(name))
+			rows = append(rows, row)
 			size += len(key) + len(value)
 			return true
 		}
@@ -54,7 +56,7 @@ func (s *store) Rows(ctx context.Context, ix *index.Index, q index.RowQuery) (ro
 		for _, span := range q.InOrder() {
 			from, to := bounds(prefix, span)
 			if q.After.Key != "" && span.Contains(q.After.Key) {
-				if after := prefix + string(q.After.Key) + q.After.ID; q.Descending {
+				if after := prefix + string(q.After.Key) + nameOf(q.After.ID, q.After.Origin); q.Descending {
 					to = []byte(after)
 				} else {
 					from = []byte(after + "\x00")
@@ -65,7 +67,8 @@ func (s *store) Rows(ctx context.Context, ix *index.Index, q index.RowQuery) (ro
 			}
 		}
 		for i := 0; q.Docs && i < len(rows); i++ {
-			rows[i].Doc = snap.record(rows[i].ID).doc(rows[i].ID)
+			name := nameOf(rows[i].ID, rows[i].Origin)
+			rows[i].Doc = snap.record(name).doc(name)
 			if size += len(rows[i].Doc.JSON); size > maxPageBytes && i+1 < len(rows) {
 				rows, done = rows[:i+1], false
 			}

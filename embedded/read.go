@@ -9,29 +9,39 @@ import (
 // maxPageBytes ends a page of documents or rows early, to bound memory.
 const maxPageBytes = 16 << 20
 
-// Read implements [readside.Backend].
-func (s *store) Read(ctx context.Context, ids []string) ([]readside.Doc, error) {
-	docs := make([]readside.Doc, len(ids))
+// Read implements [readside.Source].
+func (s *store) Read(ctx context.Context, _ string, ids []string) ([]readside.Doc, error) {
+	docs := make([]readside.Doc, 0, len(ids))
+	add := func(name string, r record) bool {
+		if r.live() {
+			docs = append(docs, r.doc(name))
+		}
+		return true
+	}
 	err := s.view(ctx, func(snap *snapshot) {
-		for i, id := range ids {
-			if r := snap.record(id); r.live() {
-				docs[i] = r.doc(id)
+		for _, id := range ids {
+			if r := snap.record(id); r.live() || !s.isMirror {
+				add(id, r)
+			} else {
+				snap.records(id+originMark, "", add)
 			}
 		}
 	})
 	return docs, err
 }
 
-// Scan implements [readside.Backend].
-func (s *store) Scan(ctx context.Context, prefix, after string, limit int) (docs []readside.Doc, err error) {
+// Scan implements [readside.Source].
+func (s *store) Scan(ctx context.Context, q readside.ScanQuery) (docs []readside.Doc, next string, err error) {
 	size := 0
 	err = s.view(ctx, func(snap *snapshot) {
-		snap.records(prefix, after, func(id string, r record) bool {
-			if r.live() {
-				docs, size = append(docs, r.doc(id)), size+len(r.json)
+		if snap.records(q.IDPrefix, q.After, func(name string, r record) bool {
+			if next = name; r.live() {
+				docs, size = append(docs, r.doc(name)), size+len(r.json)
 			}
-			return len(docs) < limit && size < maxPageBytes
-		})
+			return len(docs) < q.Limit && size < maxPageBytes
+		}) {
+			next = ""
+		}
 	})
-	return docs, err
+	return docs, next, err
 }

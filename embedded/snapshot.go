@@ -30,8 +30,16 @@ func (s *store) read(f func(*snapshot)) error {
 	return snap.close()
 }
 
-// view is read as an operation of its own.
+// view is read as an operation of its own, for a user's eyes.
 func (s *store) view(ctx context.Context, f func(*snapshot)) error {
+	if s.unbuilt.Load() {
+		return errUnbuilt
+	}
+	return s.inspect(ctx, f)
+}
+
+// inspect is view, also in a mirror that is not built.
+func (s *store) inspect(ctx context.Context, f func(*snapshot)) error {
 	if err := s.enter(ctx); err != nil {
 		return err
 	}
@@ -94,17 +102,17 @@ func (s *snapshot) get(table, key string) (value []byte) {
 	return value
 }
 
-func (s *snapshot) record(id string) record {
-	if value := s.get(tableDocs, id); value != nil {
+func (s *snapshot) record(name string) record {
+	if value := s.get(tableDocs, name); value != nil {
 		return parseRecord(value)
 	}
 	return record{}
 }
 
-// records calls visit with the records, deleted ones too, whose ids start with
+// records calls visit with the records, deleted ones too, whose names start with
 // prefix and follow after, until it returns false. It reports whether it
 // reached the end.
-func (s *snapshot) records(prefix, after string, visit func(id string, r record) bool) bool {
+func (s *snapshot) records(prefix, after string, visit func(name string, r record) bool) bool {
 	from, to := tableDocs+max(prefix, after+"\x00"), prefixEnd(tableDocs+prefix)
 	return from >= string(to) || s.scan([]byte(from), to, false, func(key, value []byte) bool {
 		return visit(string(key[len(tableDocs):]), parseRecord(value))

@@ -33,11 +33,7 @@ func (s *store) Write(ctx context.Context, writes []readside.Write) []readside.W
 // apply commits writes in the order of their ids, which is the order that the
 // tree reads and writes fastest.
 func (s *store) apply(ctx context.Context, writes []readside.Write) ([]readside.Written, error) {
-	order := make([]int, len(writes))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(writes[a].ID, writes[b].ID), a-b) })
+	order := sortedIndexes(len(writes), func(i int) string { return writes[i].ID })
 	results := make([]readside.Written, len(writes))
 	return results, s.exclusively(ctx, func() error {
 		for len(order) > 0 {
@@ -51,6 +47,16 @@ func (s *store) apply(ctx context.Context, writes []readside.Write) ([]readside.
 		}
 		return nil
 	})
+}
+
+// sortedIndexes returns 0 to n-1 in the order of their names, equal ones as they come.
+func sortedIndexes(n int, name func(i int) string) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(name(a), name(b)), a-b) })
+	return order
 }
 
 // commitSome commits the first n writes of order: as many as fit in one batch.

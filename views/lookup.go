@@ -20,7 +20,7 @@ func Lookup[T any](ctx context.Context, db Store, v View, key ...any) ([]T, erro
 }
 
 // LookupOne returns the only document with the given key. If there is none it
-// returns [readside.ErrNotFound], and if there are several, [ErrAmbiguous].
+// returns [readside.ErrNotFound], and if there are several, [readside.ErrAmbiguous].
 func LookupOne[T any](ctx context.Context, db Store, v View, key ...any) (T, error) {
 	var one T
 	docs, err := lookup(ctx, db, v, key)
@@ -29,7 +29,7 @@ func LookupOne[T any](ctx context.Context, db Store, v View, key ...any) (T, err
 	case len(docs) == 0:
 		err = fmt.Errorf("key %s: %w", Key(key), readside.ErrNotFound)
 	case len(docs) > 1:
-		err = fmt.Errorf("key %s: %w, such as %q and %q", Key(key), ErrAmbiguous, docs[0].ID, docs[1].ID)
+		err = fmt.Errorf("key %s: %w: both %q and %q have it", Key(key), readside.ErrAmbiguous, docs[0].ID, docs[1].ID)
 	default:
 		err = docs[0].Decode(&one)
 	}
@@ -62,12 +62,12 @@ func lookup(ctx context.Context, db Store, v View, key Key) ([]readside.Doc, err
 	return docs, err
 }
 
-// distinct keeps the first document with each id, in place.
+// distinct keeps the first document of each identity, in place.
 func distinct(docs []readside.Doc) []readside.Doc {
-	seen, kept := map[string]bool{}, docs[:0]
+	seen, kept := map[[2]string]bool{}, docs[:0]
 	for _, doc := range docs {
-		if !seen[doc.ID] {
-			kept, seen[doc.ID] = append(kept, doc), true
+		if id := [2]string{doc.ID, doc.Origin}; !seen[id] {
+			kept, seen[id] = append(kept, doc), true
 		}
 	}
 	return kept

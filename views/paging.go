@@ -32,15 +32,17 @@ func scopeOf(ix *index.Index, descending bool, level int) cursorScope {
 }
 
 func (s cursorScope) encode(p index.Position) Cursor {
-	return Cursor(base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%s\n%s\n%s\n", s.label, p.Key, p.ID)))
+	return Cursor(base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%s\n%s\n%q %q", s.label, p.Key, p.ID, p.Origin)))
 }
 
 func (s cursorScope) decode(c Cursor) (index.Position, error) {
 	data, err := base64.RawURLEncoding.DecodeString(string(c))
-	text, whole := strings.CutSuffix(string(data), "\n")
-	if fields := strings.SplitN(text, "\n", 3); err == nil && whole && len(fields) == 3 && fields[0] == s.label {
-		if key, err := keys.Parse([]byte(fields[1])); err == nil && key.Len() == s.parts && utf8.ValidString(fields[2]) {
-			return index.Position{Key: key, ID: fields[2]}, nil
+	if fields := strings.SplitN(string(data), "\n", 3); err == nil && len(fields) == 3 {
+		var p index.Position
+		p.Key, _ = keys.Parse([]byte(fields[1]))
+		_, err := fmt.Sscanf(fields[2], "%q %q", &p.ID, &p.Origin)
+		if err == nil && s.encode(p) == c && p.Key.Len() == s.parts && utf8.ValidString(p.ID) {
+			return p, nil
 		}
 	}
 	return index.Position{}, invalid("cursor: it is damaged, or from another view, direction or grouping")

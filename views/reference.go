@@ -105,7 +105,7 @@ func (r Reference) load(ctx context.Context, db Store, wanted []string) (map[str
 		docs, _, err := readside.GetMany[readside.Doc](ctx, db, wanted)
 		for _, doc := range docs {
 			if selected.Match(doc.ID, rawjson.Members(doc.JSON)) {
-				found[doc.ID] = []readside.Doc{doc}
+				found[doc.ID] = append(found[doc.ID], doc)
 			}
 		}
 		return found, err
@@ -118,8 +118,10 @@ func (r Reference) load(ctx context.Context, db Store, wanted []string) (map[str
 		found[row.Key.AsText()] = append(found[row.Key.AsText()], row.Doc)
 	})
 	for key, docs := range found { // a number and its text are two runs of rows
-		slices.SortFunc(docs, func(a, b readside.Doc) int { return cmp.Compare(a.ID, b.ID) })
-		found[key] = slices.CompactFunc(docs, func(a, b readside.Doc) bool { return a.ID == b.ID })
+		if len(docs) > 1 {
+			slices.SortStableFunc(docs, func(a, b readside.Doc) int { return cmp.Compare(a.ID, b.ID) })
+			found[key] = distinct(docs)
+		}
 	}
 	return found, err
 }

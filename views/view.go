@@ -12,7 +12,6 @@
 package views
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/readside/readside"
@@ -20,13 +19,9 @@ import (
 	"github.com/readside/readside/internal/index"
 )
 
-var (
-	// ErrNotDeployed means that a query needs a view that [Deploy] has not
-	// finished. An embedded store never returns it: it builds the view.
-	ErrNotDeployed = index.ErrNotDeployed
-	// ErrAmbiguous means that [LookupOne] found several documents.
-	ErrAmbiguous = errors.New("several documents have this key")
-)
+// ErrNotDeployed means that a query needs a view that [Deploy] has not finished.
+// An embedded store never returns it: it builds the view.
+var ErrNotDeployed = index.ErrNotDeployed
 
 // A Store is a database that keeps views, such as an *embedded.DB or a *couch.DB.
 type Store interface {

@@ -66,6 +66,8 @@ type RowQuery struct {
 type Position struct {
 	Key keys.Key
 	ID  string
+	// Origin is the document's, in a mirror of MongoDB. It orders equal ids.
+	Origin string
 }
 
 // A Row is one entry of one document.

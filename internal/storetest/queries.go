@@ -56,7 +56,7 @@ func testQueries(f fixture) {
 	f.ok(err)
 	f.sameJSON(one, `{"_id":"6","type":"zip","state":"OR","city":"BEND","pop":[1,2]}`)
 	for want, key := range map[error]views.Key{
-		views.ErrAmbiguous: {"WA", "SEATTLE"}, readside.ErrNotFound: {"ZZ"}, readside.ErrInvalid: {"a", "b", "c"},
+		readside.ErrAmbiguous: {"WA", "SEATTLE"}, readside.ErrNotFound: {"ZZ"}, readside.ErrInvalid: {"a", "b", "c"},
 	} {
 		_, err = views.LookupOne[readside.Doc](ctx, f.db, byPlace, key...)
 		f.fails(err, want)

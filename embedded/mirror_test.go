@@ -1,0 +1,94 @@
+package embedded_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/embedded"
+	"github.com/readside/readside/feed"
+	"github.com/readside/readside/internal/sinktest"
+	"github.com/readside/readside/views"
+)
+
+func openMirror(t *testing.T, dir string, source readside.Store) *embedded.Mirror {
+	t.Helper()
+	mirror, err := embedded.OpenMirror(dir, source, nil)
+	check(t, err)
+	t.Cleanup(func() { check(t, mirror.Close()) })
+	return mirror
+}
+
+func TestMirrorIsASink(t *testing.T) {
+	many := make([]int, 400)
+	for i := range many {
+		many[i] = i
+	}
+	tooMany, err := json.Marshal(map[string][]int{"a": many, "b": many})
+	check(t, err)
+	sinktest.Run(t, sinktest.Subject{Refused: string(tooMany), Open: func(t *testing.T, source readside.Store) feed.Sink {
+		mirror := openMirror(t, t.TempDir(), source)
+		check(t, views.Deploy(t.Context(), mirror, views.View{Key: views.Fields("a", "b")}))
+		return mirror
+	}})
+}
+
+func TestMirrorAnswersOnceBuiltAndTakesNoWrites(t *testing.T) {
+	ctx, dir, source := t.Context(), t.TempDir(), open(t, t.TempDir(), nil)
+	check(t, putItems(ctx, source, 0, 50))
+	mirror := openMirror(t, dir, source)
+	_, err := views.Count(ctx, mirror, byGroup, 1)
+	wantError(t, err, feed.ErrNotBuilt)
+	_, err = readside.Get[item](ctx, mirror, "1")
+	wantError(t, err, feed.ErrNotBuilt)
+
+	check(t, feed.New(source, mirror, nil).CatchUp(ctx))
+	wantError(t, readside.Delete(ctx, mirror, "1"), readside.ErrReadOnly)
+	audit(t, mirror)
+	check(t, mirror.Close())
+
+	check(t, readside.Delete(ctx, source, "1"))
+	mirror = openMirror(t, dir, source)
+	f := feed.New(source, mirror, nil)
+	check(t, f.CatchUp(ctx))
+	if docs, read := audit(t, mirror), f.Stats().Read.Items; docs != 49 || read != 1 {
+		t.Errorf("%d documents after reading %d changes, want 49 after 1", docs, read)
+	}
+}
+
+func TestStoresAndMirrorsAreNotMistaken(t *testing.T) {
+	storeDir, mirrorDir := t.TempDir(), t.TempDir()
+	source := open(t, storeDir, nil)
+	check(t, openMirror(t, mirrorDir, source).Close())
+	check(t, source.Close())
+	_, err := embedded.OpenMirror(storeDir, source, nil)
+	wantError(t, err, embedded.ErrFormat)
+	_, err = embedded.Open(mirrorDir, nil)
+	wantError(t, err, embedded.ErrFormat)
+}
+
+func TestMirrorKeepsDocumentsThatShareAnID(t *testing.T) {
+	ctx := t.Context()
+	mirror := openMirror(t, t.TempDir(), open(t, t.TempDir(), nil))
+	batch := feed.Batch{Checkpoint: feed.Checkpoint{Version: 1, Generation: 1, Built: true}}
+	for _, name := range [][2]string{{"1", "b"}, {"10", "a"}, {"1", "a"}} {
+		text := fmt.Appendf(nil, `{"_id":%q,"group":3}`, name[0])
+		batch.Changes = append(batch.Changes, feed.Change{Change: readside.Change{Doc: readside.Doc{Meta: readside.Meta{ID: name[0]}, Origin: name[1], JSON: text}}})
+	}
+	check(t, mirror.Commit(ctx, batch))
+
+	_, err := readside.Get[item](ctx, mirror, "1")
+	wantError(t, err, readside.ErrAmbiguous)
+	got := ""
+	for q := (views.Query{Limit: 1}); ; {
+		docs, next, err := views.Page[readside.Doc](ctx, mirror, byGroup, q)
+		check(t, err)
+		if got, q.After = got+docs[0].ID+docs[0].Origin+" ", next; next == "" {
+			break
+		}
+	}
+	if want := "1a 1b 10a "; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
