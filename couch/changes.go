@@ -54,7 +54,7 @@ func (r changesReply) failure() error {
 // maxPoll keeps a long poll shorter than the idle limits of proxies.
 const maxPoll = 25 * time.Second
 
-// Changes implements readside.Backend. The position is checked before the feed is
+// Changes implements readside.Source. The position is checked before the feed is
 // read, so what happens to the database meanwhile is found by the next call.
 func (d *documents) Changes(ctx context.Context, q readside.ChangesQuery) (readside.ChangeBatch, error) {
 	p, err := d.resume(ctx, q.Since)
@@ -62,12 +62,14 @@ func (d *documents) Changes(ctx context.Context, q readside.ChangesQuery) (reads
 		return readside.ChangeBatch{}, err
 	}
 	for deadline := time.Now().Add(q.Wait); ; {
-		req := get(fmt.Sprintf("/_changes?include_docs=true&limit=%d&seq_interval=%[1]d&since=%s", q.Limit, p.seq))
-		if wait := time.Until(deadline); wait > 0 {
-			req.wait = min(wait, maxPoll)
-			req.path += fmt.Sprintf("&feed=longpoll&timeout=%d", req.wait.Milliseconds()+1)
-		}
-		reply, err := read[changesReply](ctx, d.client, req)
+		reply, err := readPage[changesReply](ctx, d.client, q.Limit, func(limit int) request {
+			req := get(fmt.Sprintf("/_changes?include_docs=true&limit=%d&seq_interval=%[1]d&since=%s", limit, p.seq))
+			if wait := time.Until(deadline); wait > 0 {
+				req.wait = min(wait, maxPoll)
+				req.path += fmt.Sprintf("&feed=longpoll&timeout=%d", req.wait.Milliseconds()+1)
+			}
+			return req
+		})
 		if err != nil {
 			return readside.ChangeBatch{}, lostIfMissing(err)
 		}

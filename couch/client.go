@@ -30,6 +30,7 @@ type client struct {
 	http    *http.Client
 	pool    *http.Transport // nil if the connections are the caller's
 	timeout time.Duration
+	docSize gauge
 
 	open context.Context // ends with Close
 	shut context.CancelFunc
@@ -84,6 +85,7 @@ type request struct {
 	path   string // escaped, below the database, with any query
 	body   []byte
 	wait   time.Duration // silence to expect, on top of the timeout
+	isPage bool          // give up with errLargePage past maxPageBytes
 }
 
 func get(path string) request { return request{method: http.MethodGet, path: path} }
@@ -101,7 +103,9 @@ func encode(v any) []byte {
 	return data
 }
 
-var readRetries = retry.Policy{Attempts: 4, First: 25 * time.Millisecond, Most: 250 * time.Millisecond, If: mayPass}
+var readRetries = retry.Policy{Attempts: 4, First: 25 * time.Millisecond, Most: 250 * time.Millisecond, If: func(err error) bool {
+	return mayPass(err) && !errors.Is(err, errLargePage)
+}}
 
 // read sends a request that changes nothing, again if need be, and decodes the reply.
 func read[Reply any](ctx context.Context, c *client, req request) (Reply, error) {
@@ -173,7 +177,13 @@ func (c *client) exchange(ctx context.Context, req request, moved func()) (statu
 		return 0, nil, err
 	}
 	defer in.Body.Close()
-	body, err = io.ReadAll(watched{in.Body, moved})
+	var reply io.Reader = watched{in.Body, moved}
+	if req.isPage {
+		reply = io.LimitReader(reply, maxPageBytes)
+	}
+	if body, err = io.ReadAll(reply); req.isPage && len(body) == maxPageBytes {
+		err = errLargePage
+	}
 	return in.StatusCode, body, err
 }
 

@@ -68,7 +68,7 @@ func isMissing(err error) bool {
 }
 
 // buffered makes the server send a reply in one piece and not row by row, which
-// saves a sixth of a small query. Every query has a limit.
+// saves a sixth of a small query. Every query is bounded, by a limit or by its keys.
 const buffered = "?buffer_response=true"
 
 // query returns the rows of each of queries, which it sends in one request.

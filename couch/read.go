@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/goccy/go-json"
-	"github.com/tidwall/gjson"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/internal/combine"
@@ -182,19 +181,10 @@ func winnerFirst(a, b readside.Doc) int {
 
 // parseDoc reads a document as the server sends it. A tombstone or null is not live.
 func parseDoc(data []byte) (doc readside.Doc, live bool) {
-	deleted := false
-	rawjson.Parse(data).ForEach(func(name, value gjson.Result) bool {
-		switch name.Str {
-		case "_id":
-			doc.ID = strings.Clone(value.Str)
-		case "_rev":
-			doc.Rev = strings.Clone(value.Str)
-		case "_deleted":
-			deleted = value.Bool()
-		}
-		return true
-	})
-	if deleted || doc.ID == "" {
+	var room [16]rawjson.Member
+	members := rawjson.AppendMembers(room[:0], rawjson.Parse(data))
+	doc.ID, doc.Rev = strings.Clone(members.Get("_id").Str), strings.Clone(members.Get("_rev").Str)
+	if members.Get("_deleted").Bool() || doc.ID == "" {
 		return doc, false
 	}
 	doc.JSON = data
@@ -237,7 +227,16 @@ func (c *client) allDocs(ctx context.Context, prefix, after string, q viewQuery)
 		}
 		q.EndKey, q.InclusiveEnd = end.AppendJSON(nil), new(false)
 	}
-	reply, err := read[viewReply](ctx, c, post("/_all_docs", encode(q)))
+	ask := func(limit int) request {
+		q.Limit = limit
+		return post("/_all_docs", encode(q))
+	}
+	var reply viewReply
+	if q.Limit == 0 { // all of them
+		reply, err = read[viewReply](ctx, c, ask(0))
+	} else {
+		reply, err = readPage[viewReply](ctx, c, q.Limit, ask)
+	}
 	if err != nil {
 		return nil, "", err
 	}

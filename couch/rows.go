@@ -13,6 +13,9 @@ import (
 	"github.com/readside/readside/internal/rawjson"
 )
 
+// firstDocs is the most documents in a query's first request.
+const firstDocs = 100
+
 // Rows implements index.Backend.
 func (x *indexes) Rows(ctx context.Context, ix *index.Index, q index.RowQuery) ([]index.Row, bool, error) {
 	v, err := x.catalog.view(ix)
@@ -29,10 +32,21 @@ func (x *indexes) Rows(ctx context.Context, ix *index.Index, q index.RowQuery) (
 		direction = -1
 	}
 	var rows []index.Row
-	for len(rows) < q.Limit && !s.done() {
-		found, err := x.nextRows(ctx, s, q.Limit-len(rows))
+	for size, docSize := 0, &x.client.docSize; len(rows) < q.Limit && !s.done() && (size < pageBytes || len(rows) == 0); {
+		n := q.Limit - len(rows)
+		if q.Docs { // a few at first, which show how large they are
+			n = docSize.fit(min(n, max(firstDocs, 8*len(rows))))
+		}
+		found, err := x.nextRows(ctx, s, n)
 		if err != nil {
 			return nil, false, err
+		}
+		bytes := 0
+		for _, row := range found {
+			bytes += len(row.Doc.JSON)
+		}
+		if size += bytes; q.Docs {
+			docSize.note(len(found), bytes)
 		}
 		slices.SortFunc(found, func(a, b trueRow) int { return direction * comparePositions(a.Position, b.Position) })
 		for _, row := range found {
