@@ -2,9 +2,9 @@ package records
 
 import "github.com/readside/readside"
 
-// maxSpan is the most text that one record may take up in a file. The margin
-// leaves room for the row that surrounds a document in an _all_docs dump.
-const maxSpan = readside.MaxDocumentSize + 16<<10
+// maxSpan is the most text that one record may take up in a file. It leaves room
+// for white space and inline attachments beside the largest document.
+const maxSpan = 8 * readside.MaxDocumentSize
 
 // A verdict is what a framer made of its text.
 type verdict int

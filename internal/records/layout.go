@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/readside/readside"
 )
 
 const (
@@ -30,7 +32,7 @@ var sepLine = regexp.MustCompile(`^"?(?i:sep)=([^"\n\x00\x{FFFD}])"?[,;\t]*\n`)
 func (f *file) findLayout() (layout, error) {
 	text := f.in.peek(sampleSize)
 	if len(text) == sampleSize { // Finish the last line, which may be the header.
-		text = f.in.peek(sampleSize + len(f.in.lineAt(sampleSize, maxSpan)))
+		text = f.in.peek(sampleSize + len(f.in.lineAt(sampleSize, readside.MaxDocumentSize)))
 	}
 	l := layout{names: f.opts.Columns, dataLine: 1}
 	var rows []row

@@ -80,7 +80,7 @@ func (e *Error) Unwrap() error { return e.Err }
 var ErrNoDocument = errors.New("the row holds no document")
 
 var (
-	errTooLarge = fmt.Errorf("the record is larger than the limit of %d bytes", readside.MaxDocumentSize)
+	errTooLarge = fmt.Errorf("the record is larger than the limit of %d bytes, or %d with white space and attachments", readside.MaxDocumentSize, maxSpan)
 	errTooDeep  = fmt.Errorf("the record is nested deeper than the limit of %d levels", readside.MaxDepth)
 	errNotUTF8  = errors.New("the text is not UTF-8: save the file as UTF-8, or name its encoding, as in --encoding windows-1252")
 )
@@ -200,11 +200,11 @@ func (f *file) emit(line int, object []byte) {
 	f.stopped = f.stopped || !f.yield(Record{JSON: object, Line: line, Offset: f.in.offset}, nil)
 }
 
-// tooLarge leaves out _id and _rev as a store does, so that the largest
-// document it holds can be read back.
+// tooLarge leaves out _id, _rev and _attachments as a store does, so that the
+// largest document it holds can be read back.
 func tooLarge(object []byte) bool {
 	return len(object) > readside.MaxDocumentSize &&
-		len(rawjson.Members(object).Without("_id", "_rev").AppendJSON(nil)) > readside.MaxDocumentSize
+		len(rawjson.Members(object).Without("_id", "_rev", "_attachments").AppendJSON(nil)) > readside.MaxDocumentSize
 }
 
 // fail reports a fault. Input that was cut short by a failed read looks like

@@ -90,6 +90,7 @@ func TestLimits(t *testing.T) {
 	sized := func(size int) string { return `{"a":"` + strings.Repeat("x", size-8) + `"}` }
 	deepest, largest, huge := nested(readside.MaxDepth), sized(readside.MaxDocumentSize), sized(9_000_000)
 	exported := `{"_id":"a","_rev":"1-a",` + largest[1:]
+	attached := `{"_attachments":` + huge + `}`
 	run(t, []example{
 		{name: "depth", text: deepest + "\n" + nested(readside.MaxDepth+1) + "\n{}", want: []string{"1 " + deepest, `2 ! 100 levels`, `3 {}`}},
 		{name: "depth in a row", text: `{"rows":[{"doc":` + deepest + `}]}`, want: []string{"1 " + deepest}},
@@ -97,8 +98,9 @@ func TestLimits(t *testing.T) {
 		{name: "depth in a list", text: "[" + nested(5000) + ",{}]", want: []string{`1 ! 100 levels`, `1 {}`}},
 		{name: "depth over many lines", text: strings.Repeat("{\"a\":\n", 500_000), want: []string{`1 ! 100 levels`, `1 ! not read`}},
 		{name: "size", text: exported + "\n" + sized(readside.MaxDocumentSize+1), want: []string{"1 " + exported, `2 ! 8000000 bytes`}},
+		{name: "size with attachments", text: attached, want: []string{"1 " + attached}},
 		{name: "size in a list", text: "[" + huge + ",{}]", want: []string{`1 ! 8000000 bytes`, `1 {}`}},
-		{name: "size never closed", text: huge[:len(huge)-1] + "\n{}", want: []string{`1 ! 8000000 bytes`, `2 {}`}},
+		{name: "size never closed", text: sized(65_000_000)[:65_000_000-1] + "\n{}", want: []string{`1 ! 8000000 bytes`, `2 {}`}},
 		{name: "size of a row", text: "a\n" + huge[6:] + "\nb\n", want: []string{`2 ! 8000000 bytes`, `3 {"a":"b"}`}},
 	})
 }
