@@ -93,3 +93,7 @@ func NewDocuments(source Source, rules Rules) (*Documents, error) {
 
 // TypeField returns the name of the field that holds a document's type.
 func (d *Documents) TypeField() string { return d.rules.TypeField }
+
+// Source returns what the rules stand in front of. It is for authors of stores
+// that pass calls on to another.
+func (d *Documents) Source() Source { return d.source }
