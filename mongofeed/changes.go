@@ -1,0 +1,108 @@
+package mongofeed
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/readside/readside"
+)
+
+// Changes implements [readside.Source]. From the beginning it marks the stream,
+// scans the collections, and then gives the stream from that mark. No page is
+// older than the mark, so whatever a page lacks is in the stream.
+func (s *source) Changes(ctx context.Context, q readside.ChangesQuery) (readside.ChangeBatch, error) {
+	var p position
+	if q.Since != "" {
+		if err := unseal(string(q.Since), &p); err != nil {
+			return readside.ChangeBatch{}, err
+		}
+		if p.Database != s.db.Name() || !slices.Equal(p.Only, s.only) {
+			return readside.ChangeBatch{}, lost("the position is from another database, or another choice of collections")
+		}
+	}
+	batch, err := s.advance(ctx, &p, q)
+	if err != nil {
+		return readside.ChangeBatch{}, err
+	}
+	next, err := seal(p)
+	batch.Next = readside.Position(next)
+	return batch, err
+}
+
+func lost(why string) error { return fmt.Errorf("%w: %s", readside.ErrHistoryLost, why) }
+
+// advance returns the batch after p, and moves p past it.
+func (s *source) advance(ctx context.Context, p *position, q readside.ChangesQuery) (batch readside.ChangeBatch, err error) {
+	now, err := s.now(ctx)
+	if err != nil {
+		return batch, err
+	}
+	if p.Anchor == nil { // nothing has been delivered, so this is still the beginning
+		*p = position{Database: s.db.Name(), Only: s.only, Mark: mark{Time: now.committed}, Load: &place{}}
+	} else if err := s.check(ctx, p, now); err != nil {
+		return batch, err
+	}
+
+	// A load that outlasted the oplog would lose its mark and start again, for
+	// ever. So it takes turns with the stream.
+	if p.Load != nil && (p.Drained || p.Mark.Time.T+s.maxLag > now.committed.T) {
+		if batch.Changes, err = s.load(ctx, p, now, q.Limit); err != nil {
+			return batch, err
+		}
+		if p.Load != nil {
+			batch.More = true
+			return batch, nil
+		}
+	}
+	if p.Load != nil || len(batch.Changes) > 0 {
+		q.Wait = 0
+	}
+	t := tail{source: s, now: now, at: p.Mark, limit: q.Limit}
+	for _, change := range batch.Changes {
+		t.add(change)
+	}
+	atEnd, err := t.read(ctx, q.Wait)
+	if err != nil {
+		return batch, err
+	}
+	if p.Anchor == nil && len(t.changes) > 0 { // the first collection has just been made
+		return s.advance(ctx, p, q)
+	}
+	p.Mark, p.Drained = t.at, atEnd && p.Load != nil
+	return readside.ChangeBatch{Changes: t.changes, More: !atEnd || p.Load != nil}, nil
+}
+
+// check refuses a position from another history, which a server would go on
+// from without complaint.
+func (s *source) check(ctx context.Context, p *position, now moment) error {
+	found, err := s.collections(ctx, p.Anchor.Name)
+	switch {
+	case err != nil:
+		return err
+	case len(found) == 0 || !bytes.Equal(found[0].UUID, p.Anchor.UUID):
+		return lost(fmt.Sprintf("collection %s was dropped or renamed, or the position is from another deployment", p.Anchor.Name))
+	case p.Mark.Time.After(tick(now.latest)):
+		return lost("the position is later than the server's last write, as after a restore")
+	}
+	return nil
+}
+
+// load returns the next page of the first load.
+func (s *source) load(ctx context.Context, p *position, now moment, limit int) ([]readside.Change, error) {
+	collections, err := s.collections(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	if p.Anchor == nil && len(collections) > 0 {
+		p.Anchor = &collections[0]
+	}
+	docs, next, err := s.page(ctx, collections, *p.Load, limit, now.committed)
+	p.Load, p.Drained = next, false
+	changes := make([]readside.Change, len(docs))
+	for i, doc := range docs {
+		changes[i].Doc = doc
+	}
+	return changes, err
+}

@@ -1,0 +1,145 @@
+package mongofeed
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/readside/readside"
+)
+
+// How long the server waits for an event: the least it can, and the most that a
+// call may overrun its Wait.
+const (
+	shortAwait = time.Millisecond
+	longAwait  = 100 * time.Millisecond
+)
+
+// A tail gathers one batch from the change stream.
+type tail struct {
+	*source
+	now     moment
+	at      mark
+	limit   int
+	changes []readside.Change
+	size    int
+	stream  *stream // at the mark, or nil
+}
+
+func (t *tail) add(change readside.Change) {
+	t.changes = append(t.changes, change)
+	t.size += len(change.Doc.JSON) + len(change.Doc.ID)
+}
+
+// read gathers changes until the batch is full or has everything up to the
+// call's moment, and reports which. With none, it goes on for wait.
+func (t *tail) read(ctx context.Context, wait time.Duration) (atEnd bool, err error) {
+	defer func() {
+		if t.stream != nil && err != nil {
+			t.stream.close()
+		} else {
+			t.release()
+		}
+	}()
+	began := time.Now()
+	for moved, dry := began, false; ; {
+		atEnd = atEnd || t.now.covers(t.at, dry)
+		buffered := t.stream != nil && t.stream.events.RemainingBatchLength() > 0
+		waiting := len(t.changes) == 0 && time.Since(began) < wait
+		switch {
+		case len(t.changes) >= t.limit || t.size >= maxBytes:
+			return atEnd && !buffered, nil
+		case buffered:
+		case atEnd && !waiting:
+			return true, nil
+		case !waiting && time.Since(moved) > t.timeout:
+			return false, fmt.Errorf("%w: the change stream has stalled; a shard or a majority of members may be down", readside.ErrUnavailable)
+		default:
+			if err := t.prepare(ctx, waiting, wait, dry); err != nil {
+				return false, err
+			}
+		}
+		before := t.at
+		if dry, err = t.step(ctx); err != nil {
+			return false, err
+		}
+		if t.at != before {
+			moved = time.Now()
+		}
+	}
+}
+
+// prepare readies a stream for the next request. Only a call with nothing to
+// return lets the server wait.
+func (t *tail) prepare(ctx context.Context, waiting bool, wait time.Duration, dry bool) (err error) {
+	if t.now.sharded && dry {
+		if t.now.latest, err = t.visitShards(ctx, t.now.latest); err != nil {
+			return err
+		}
+	}
+	await := shortAwait
+	if waiting {
+		await = min(max(wait, shortAwait), longAwait)
+	}
+	if t.stream != nil && t.stream.await == await {
+		return nil
+	}
+	t.release()
+	st, err := t.streamAt(ctx, t.at, await, t.limit)
+	if err == nil {
+		t.stream = st
+	}
+	return err
+}
+
+func (t *tail) release() {
+	if t.stream != nil {
+		t.streams.keep(t.stream)
+		t.stream = nil
+	}
+}
+
+// step takes one event, or reports that the server had none.
+func (t *tail) step(ctx context.Context) (dry bool, err error) {
+	event, err := t.next(ctx, t.stream)
+	if t.at = t.stream.at; err != nil || event == nil {
+		return true, err
+	}
+	operation, _ := event.Lookup("operationType").StringValueOK()
+	collection, _ := event.Lookup("ns", "coll").StringValueOK()
+	switch operation {
+	case "insert", "update", "replace", "delete":
+		if t.follows(collection) {
+			err = t.addState(ctx, collection, event)
+		}
+	case "drop", "rename": // neither has events for its documents
+		err = lost(fmt.Sprintf("collection %s was dropped or renamed", collection))
+	case "dropDatabase", "invalidate":
+		err = lost("the database was dropped")
+	}
+	return false, err
+}
+
+// addState adds the state of an event's document. For an update that is looked
+// up, so it may be newer than the event, or gone; the events that made it so follow.
+func (t *tail) addState(ctx context.Context, collection string, event bson.Raw) error {
+	id, full := event.Lookup("documentKey", "_id"), event.Lookup("fullDocument")
+	stored, _ := full.DocumentOK()
+	if full.Type == bson.TypeBoolean { // too large for its event
+		found, err := t.find(ctx, query{collection: collection, filter: bson.D{{Key: "_id", Value: bson.M{"$eq": id}}}, notBefore: t.at.Time, limit: 1})
+		if err != nil {
+			return err
+		}
+		if len(found) > 0 {
+			stored = found[0]
+		}
+	}
+	if stored == nil {
+		t.add(readside.Change{Doc: identify(collection, id), Deleted: true})
+	} else {
+		t.add(readside.Change{Doc: convert(collection, stored)})
+	}
+	return nil
+}
