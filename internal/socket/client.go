@@ -1,0 +1,112 @@
+package socket
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"time"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/embedded"
+)
+
+// greetingWait is how long a holder may take to say that it is there.
+const greetingWait = 10 * time.Second
+
+// A connection has been greeted, and is good for one call.
+type connection struct {
+	net.Conn
+	reader *bufio.Reader
+	holder string
+	detach func() bool // from the context, whose end hangs up
+}
+
+func (c *connection) hangUp() {
+	c.detach()
+	_ = c.Close() // nothing is buffered, and the context may have closed it
+}
+
+// dial connects to the holder of dir. It returns errGone if none listens.
+func dial(ctx context.Context, dir, kind string) (*connection, error) {
+	c := &connection{}
+	err := withPath(dir, func(path string) (err error) {
+		c.Conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
+		return err
+	})
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("another user's process holds the folder: %w", err)
+	}
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), errGone)
+	}
+	c.reader, c.detach = bufio.NewReader(c), context.AfterFunc(ctx, func() { _ = c.Close() })
+	if err := c.readGreeting(kind); err != nil {
+		c.hangUp()
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return c, nil
+}
+
+func (c *connection) readGreeting(wantKind string) error {
+	_ = c.SetReadDeadline(time.Now().Add(greetingWait)) // if it is closed, the read says so
+	line, err := c.reader.ReadSlice('\n')
+	_ = c.SetReadDeadline(time.Time{})
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return fmt.Errorf("%w: the process that holds the folder does not answer", readside.ErrUnavailable)
+	}
+	if err != nil {
+		return errGone
+	}
+	var theirs int
+	var kind string
+	if _, err := fmt.Sscanf(string(line), greetingFormat, &theirs, &kind, &c.holder); err != nil || theirs != version {
+		return fmt.Errorf("another release of readside holds the folder (its protocol is %d, and this one's %d); restart that process with this release", theirs, version)
+	}
+	if kind != wantKind {
+		return fmt.Errorf("%w: it is a %s, and cannot be used as a %s", embedded.ErrFormat, kind, wantKind)
+	}
+	return nil
+}
+
+// A stage is how far a call came.
+type stage int
+
+const (
+	unsent    stage = iota
+	sent            // the holder may have run it
+	streaming       // the caller has seen interim replies
+	answered        // the error, if any, is the call's own
+)
+
+func (f *Folder) call(ctx context.Context, h *holder, req request, answer exchange) (reply, stage, error) {
+	c, err := dial(ctx, f.dir, f.kind)
+	if err != nil {
+		return reply{}, unsent, err
+	}
+	defer c.hangUp()
+	if c.holder != h.name {
+		return reply{}, unsent, errGone
+	}
+	out, in := gob.NewEncoder(c), gob.NewDecoder(c.reader)
+	for reached := unsent; ; reached = streaming {
+		if out.Encode(req) != nil { // part of a message is never run
+			return reply{}, reached, cmp.Or(ctx.Err(), errGone)
+		}
+		var rep reply
+		if in.Decode(&rep) != nil || rep.Stopped {
+			return reply{}, max(reached, sent), cmp.Or(ctx.Err(), errGone)
+		}
+		if !rep.Interim {
+			return rep, answered, rep.Fault.err()
+		}
+		if req, err = answer(rep); err != nil {
+			return reply{}, answered, err
+		}
+	}
+}
