@@ -101,6 +101,9 @@ func (d *Documents) fill(w *Write, docType string, data []byte) error {
 			return fmt.Errorf("field %q: top-level names that start with _ are reserved", name)
 		}
 	}
+	if err := checkAttachments(members.Get("_attachments")); err != nil {
+		return err
+	}
 	if docType != "" {
 		switch has := members.Get(d.rules.TypeField); {
 		case has.Type == gjson.Null || has.Raw == `""`:
@@ -114,6 +117,17 @@ func (d *Documents) fill(w *Write, docType string, data []byte) error {
 	}
 	if size := len(w.Body) - len(members.Get("_attachments").Raw); size > MaxDocumentSize {
 		return fmt.Errorf("it has %d bytes, and the limit is %d", size, MaxDocumentSize)
+	}
+	return nil
+}
+
+func checkAttachments(attachments gjson.Result) error {
+	sound := attachments.IsObject() || !attachments.Exists()
+	for _, m := range rawjson.AppendMembers(nil, attachments) {
+		sound = sound && (m.Value.Get("data").Type == gjson.String || m.Value.Get("stub").Type == gjson.True)
+	}
+	if !sound {
+		return errors.New(`_attachments must be an object of objects, each with "data" in base64 or "stub": true`)
 	}
 	return nil
 }

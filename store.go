@@ -70,6 +70,8 @@ type Write struct {
 	Meta
 	// Body is a compact JSON object without _id and _rev, or nil to delete.
 	Body []byte
+	// JustRead says that Rev was read from this store a moment ago.
+	JustRead bool
 }
 
 // Written is the result of a [Write]: the new revision, or an error.

@@ -24,7 +24,7 @@ var onConflict = retry.Policy{
 //
 // That holds inside arrays too. An element that moved is recognised by being
 // equal, or by an id or other text that no other element has; one that stayed in
-// place counts as edited. If that leaves open which element owns an unknown
+// place, with any id unchanged, counts as edited. If that leaves open which element owns an unknown
 // field, Update returns [ErrInexact] and writes nothing.
 //
 // If another writer gets in between, Update starts again, up to 50 times, and
@@ -68,6 +68,7 @@ func update[T any](ctx context.Context, d *Documents, id string, create bool, ch
 		if err != nil {
 			return Doc{}, err
 		}
+		w.JustRead = true
 		w.Rev, err = d.writeOne(ctx, w)
 		return w.doc(), err
 	})
@@ -106,7 +107,14 @@ func applyChange[T any](stored Doc, change func(*T) bool) ([]byte, error) {
 	if isNew {
 		return after, nil
 	}
-	changed, err := rawjson.Patch(stored.JSON, before, after)
+	changed, err := rawjson.Patch(stored.JSON, before, after, func(candidate []byte) bool {
+		var v T
+		if (Doc{JSON: candidate}).Decode(&v) != nil {
+			return false
+		}
+		again, err := snapshot(&v)
+		return err == nil && bytes.Equal(again, after)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInexact, err)
 	}

@@ -11,9 +11,11 @@ import (
 )
 
 type line struct {
-	Item  string `json:"item,omitempty"`
-	State string `json:"state,omitempty"`
-	Qty   int    `json:"qty"`
+	ID     string `json:"id,omitempty"`
+	UserID string `json:"user_id,omitempty"`
+	Item   string `json:"item,omitempty"`
+	State  string `json:"state,omitempty"`
+	Qty    int    `json:"qty"`
 }
 
 type order struct {
@@ -23,6 +25,8 @@ type order struct {
 	Lines []line         `json:"lines"`
 	Best  line           `json:"best,omitzero"`
 	Tags  map[string]int `json:"tags"`
+	Next  *line          `json:"next,omitempty"`
+	Big   []float64      `json:"big"`
 	Point [2]float64     `json:"point"`
 }
 
@@ -58,11 +62,24 @@ func TestUpdateKeepsWhatItsStructDoesNotKnow(t *testing.T) {
 		},
 		"drop the first and append": {
 			abc, func(o *order) { o.Lines = append(o.Lines[1:], line{Item: "n", Qty: 7}) },
-			`{"lines":[` + b + `,` + c + `,{"item":"n","qty":7}]}`,
+			refused,
 		},
-		"a new element with a dropped one's number": {
-			abc, func(o *order) { o.Lines = append(o.Lines[1:], line{Item: "n", Qty: 1}) },
-			`{"lines":[` + b + `,` + c + `,{"item":"n","qty":1}]}`,
+		"one id leaves and another comes in its place": {
+			`{"lines":[{"id":"a"},{"id":"b","item":"t","x":1}]}`, func(o *order) { o.Lines[1].ID = "e" },
+			`{"lines":[{"id":"a"},{"id":"e","item":"t","qty":0}]}`,
+		},
+		"an id that may be the element's own changes": {
+			`{"lines":[{"user_id":"b","x":1}]}`, func(o *order) { o.Lines[0].UserID = "e" }, refused,
+		},
+		"edit the only text": {
+			`{"lines":[{"item":"a","x":1}]}`, func(o *order) { o.Lines[0].Item = "z" }, `{"lines":[{"item":"z","x":1}]}`,
+		},
+		"rename and move": {abc, func(o *order) { o.Lines[0].Item = "z"; o.Lines = append(o.Lines[1:], o.Lines[0]) }, refused},
+		"a struct becomes zero and a pointer nil": {
+			`{"best":{"qty":1,"x":1},"next":{"qty":1,"x":2}}`, func(o *order) { o.Best.Qty, o.Next = 0, nil }, `{"best":{"x":1}}`,
+		},
+		"drop one of numbers that round alike": {
+			`{"big":[9007199254740993,9007199254740992]}`, func(o *order) { o.Big = o.Big[1:] }, refused,
 		},
 		"edit and move": {
 			abc, func(o *order) { o.Lines[0].Qty = 9; o.Lines = append(o.Lines[1:], o.Lines[0]) },

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -88,6 +89,9 @@ func (d *Documents) write(ctx context.Context, op op, docs []Document) []error {
 }
 
 func (d *Documents) prepareDocument(ctx context.Context, doc Document) (Write, error) {
+	if v := reflect.ValueOf(doc); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() || doc.meta() == nil {
+		return Write{}, fmt.Errorf("%w document: it, or its Meta, is a nil pointer", ErrInvalid)
+	}
 	data, err := encode(doc)
 	if err != nil {
 		return Write{Meta: *doc.meta()}, err

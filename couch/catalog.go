@@ -3,13 +3,11 @@ package couch
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/readside/readside/internal/combine"
 	"github.com/readside/readside/internal/index"
-	"github.com/readside/readside/internal/mapjs"
-	"github.com/readside/readside/internal/rawjson"
 )
 
 // A catalog knows which design document holds each view.
@@ -19,13 +17,15 @@ type catalog struct {
 	namespace string
 	searches  *combine.Combiner[*view, string]
 
+	guard atomic.Pointer[guard]
+
 	mu    sync.RWMutex
 	known map[string]*view // the deployed views, by the hash of each index they serve
 }
 
 func newCatalog(c *client, namespace string) *catalog {
 	cat := &catalog{client: c, namespace: namespace, known: map[string]*view{}}
-	cat.documents = newDocuments(c, cat.checkCombinations)
+	cat.documents = newDocuments(c, cat.checkRows)
 	cat.searches = newCombiner(cat.search)
 	return cat
 }
@@ -76,6 +76,7 @@ func (c *catalog) search(ctx context.Context, views []*view) ([]string, error) {
 func (c *catalog) record(v *view, id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.guard.Store(nil)
 	if v.design.Store(&id); id == "" {
 		delete(c.known, v.serves)
 	} else {
@@ -100,20 +101,4 @@ func (c *catalog) views() []*view {
 		views = append(views, v)
 	}
 	return views
-}
-
-// checkCombinations refuses a document that a known view would leave out, since
-// a map function can do no more than log it.
-func (c *catalog) checkCombinations(id string, doc []byte) error {
-	crossing := slices.DeleteFunc(c.views(), func(v *view) bool { return !mapjs.CanCross(v.ix) })
-	if len(crossing) == 0 {
-		return nil
-	}
-	members := rawjson.Members(doc)
-	for _, v := range crossing {
-		if _, err := v.ix.AppendEntries(nil, id, members); err != nil {
-			return err
-		}
-	}
-	return nil
 }

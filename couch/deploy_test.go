@@ -153,14 +153,16 @@ func TestReaderFindsAViewThatMoved(t *testing.T) {
 	fails(t, queryError(t, reader, byB), views.ErrNotDeployed)
 }
 
-func TestTooManyCombinations(t *testing.T) {
+func TestTooManyRows(t *testing.T) {
 	db, address := fresh(t)
 	crossed := views.View{Key: views.Fields("a", "b")}
 	check(t, views.Deploy(t.Context(), db, crossed, byA))
 	wide := fmt.Sprintf(`{"a":[%s],"b":[%[1]s]}`, strings.Join(numbered(317, "%d"), ","))
-	fails(t, readside.Put(t.Context(), db, raw("%s", wide)), readside.ErrInvalid)
+	fails(t, readside.Put(t.Context(), open(t, address, nil), raw("%s", wide)), readside.ErrInvalid)
 
 	call(t, http.MethodPut, address+"/wide", wide)
+	// Without the limit, this one would exhaust the server's JavaScript for all views.
+	call(t, http.MethodPut, address+"/long", fmt.Sprintf(`{"a":[%s],"b":1}`, strings.Join(numbered(400_000, `"u%d"`), ",")))
 	equal(t, paged(t, db, crossed, views.Query{}, 0), "")
 	equal(t, paged(t, db, byA, views.Query{}, 0), "=317/0")
 

@@ -20,14 +20,15 @@ import (
 // documents implements readside.Backend.
 type documents struct {
 	client *client
-	check  func(id string, doc []byte) error // a last word on each document to write
+	check  func(ctx context.Context, id string, doc []byte) error // a last word on each document to write
 	reads  *combine.Combiner[string, readside.Doc]
+	checks *combine.Combiner[string, leaves]
 	writes *combine.Combiner[edit, readside.Written]
 }
 
-func newDocuments(c *client, check func(id string, doc []byte) error) *documents {
+func newDocuments(c *client, check func(ctx context.Context, id string, doc []byte) error) *documents {
 	d := &documents{client: c, check: check}
-	d.reads = newCombiner(d.winners)
+	d.reads, d.checks = newCombiner(d.winners), newCombiner(d.leaves)
 	d.writes = newCombiner(func(ctx context.Context, edits []edit) ([]readside.Written, error) {
 		return d.sendEdits(ctx, edits), nil
 	})

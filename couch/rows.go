@@ -126,7 +126,7 @@ func (x *indexes) settle(ctx context.Context, ix *index.Index, rows []serverRow,
 	var members rawjson.Object
 	err := x.eachDoc(ctx, rows, func(doc readside.Doc) {
 		members = rawjson.AppendMembers(members[:0], rawjson.Parse(doc.JSON))
-		entries, _ = ix.AppendEntries(entries[:0], doc.ID, members) // with too many combinations it has none
+		entries, _ = ix.AppendEntries(entries[:0], doc.ID, members) // with too many rows it has none
 		for _, e := range entries {
 			if !wanted[index.Position{Key: cmp.Or(bucketOf(e.Key), e.Key), ID: doc.ID}] {
 				continue

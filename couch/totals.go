@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/big"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -100,15 +101,27 @@ func (t *tally) readGroups(ctx context.Context, v *view, n int) (all bool, err e
 }
 
 func parseTotal(row serverRow) (total index.Total, doubt bool, err error) {
-	var figures [mapjs.Doubt + 1]float64
+	var figures [mapjs.Doubt + 1]gjson.Result
 	for i, figure := range rawjson.Parse(row.value).Array() { // a number is its own list
 		if i >= len(figures) || figure.Type != gjson.Number {
 			return total, false, fmt.Errorf("%w design document: it was edited, and reduces to %.200s", readside.ErrInvalid, row.value)
 		}
-		figures[i] = figure.Num
+		figures[i] = figure
 	}
-	total = index.Total{Key: row.Key, Count: int64(figures[mapjs.Count]), Sum: figures[mapjs.Sum], Summed: int64(figures[mapjs.Summed])}
-	return total, figures[mapjs.Doubt] != 0, nil
+	total = index.Total{Key: row.Key, Count: figures[mapjs.Count].Int(), Summed: figures[mapjs.Summed].Int()}
+	if total.Summed > 0 {
+		const precision = 2200 // bits, which span all of float64
+		sum := new(big.Float).SetPrec(precision)
+		for place, power := range map[int]int{mapjs.High: 1, mapjs.Units: 0, mapjs.Fraction: -1, mapjs.Rest: -1} {
+			digit := big.NewFloat(figures[place].Num).SetPrec(precision)
+			if text := figures[place].Raw; text != "" && rawjson.IsInteger(text) {
+				digit.SetString(text)
+			}
+			sum.Add(sum, digit.SetMantExp(digit, power*mapjs.DigitBits))
+		}
+		total.Sum, _ = sum.Float64()
+	}
+	return total, figures[mapjs.Doubt].Num != 0, nil
 }
 
 // recount adds the rows in t's unsure spans, as their documents give them.

@@ -33,16 +33,18 @@ func tombstone(m readside.Meta) edit {
 // Write implements readside.Backend.
 func (d *documents) Write(ctx context.Context, writes []readside.Write) []readside.Written {
 	results := make([]readside.Written, len(writes))
-	doomed, readErr := d.leavesToDelete(ctx, writes)
+	current, readErr := d.leavesToCheck(ctx, writes)
 	edits, places := make([]edit, 0, len(writes)), make([]int, 0, len(writes))
 	for i, w := range writes {
 		var e edit
 		switch {
-		case w.Body != nil:
-			e, results[i].Err = d.prepare(w)
-		case readErr != nil:
+		case needsCheck(w) && readErr != nil:
 			results[i].Err = readErr
-		case w.Rev == "" || doomed[w.ID].winner().Rev != w.Rev:
+		case needsCheck(w) && current[w.ID] == nil:
+			results[i].Err = readside.ErrConflict
+		case w.Body != nil:
+			e, results[i].Err = d.prepare(ctx, w)
+		case current[w.ID].winner().Rev != w.Rev:
 			results[i].Err = readside.ErrConflict
 		default:
 			e = tombstone(w.Meta)
@@ -54,31 +56,43 @@ func (d *documents) Write(ctx context.Context, writes []readside.Write) []readsi
 	for n, result := range d.apply(ctx, edits) {
 		// The winner goes first: if it has changed, the losers must stay.
 		if w := writes[places[n]]; w.Body == nil && result.Err == nil {
-			result.Err = d.finishDelete(ctx, doomed[w.ID].losers())
+			result.Err = d.finishDelete(ctx, current[w.ID].losers())
 		}
 		results[places[n]] = result
 	}
 	return results
 }
 
-func (d *documents) prepare(w readside.Write) (edit, error) {
+func (d *documents) prepare(ctx context.Context, w readside.Write) (edit, error) {
 	body, err := exactNumbers(w.Body)
 	if err != nil {
 		return edit{}, err
 	}
 	e := edit{id: w.ID, json: rawjson.AppendDocument(make([]byte, 0, len(body)+len(w.ID)+64), w.ID, w.Rev, body)}
 	e.alone = bytes.Contains(body, []byte(`"_attachments"`))
-	return e, d.check(w.ID, e.json)
+	return e, d.check(ctx, w.ID, e.json)
 }
 
-func (d *documents) leavesToDelete(ctx context.Context, writes []readside.Write) (map[string]leaves, error) {
+// needsCheck reports whether a write must see the document first. A deletion
+// needs its other leaves, and given a revision of a document that it does not
+// have, such as a purged one, the server would create it.
+func needsCheck(w readside.Write) bool { return w.Body == nil || w.Rev != "" && !w.JustRead }
+
+func (d *documents) leavesToCheck(ctx context.Context, writes []readside.Write) (map[string]leaves, error) {
 	var ids []string
 	for _, w := range writes {
-		if w.Body == nil {
+		if needsCheck(w) {
 			ids = append(ids, w.ID)
 		}
 	}
-	found, err := d.leaves(ctx, ids)
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	find := d.leaves
+	if len(ids) <= maxShared {
+		find = d.checks.Do
+	}
+	found, err := find(ctx, ids)
 	byID := make(map[string]leaves, len(found))
 	for i, l := range found {
 		byID[ids[i]] = l

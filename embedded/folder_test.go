@@ -177,26 +177,6 @@ func TestRestoredFolderRefusesLaterPositions(t *testing.T) {
 	}
 }
 
-func TestTooManyCombinationsFailOneWrite(t *testing.T) {
-	db := open(t, t.TempDir(), nil)
-	pairs := views.View{Name: "pairs", Key: views.Fields("a", "b")}
-	check(t, views.Deploy(t.Context(), db, pairs))
-	type grid struct {
-		readside.Meta
-		A []int `json:"a"`
-		B []int `json:"b"`
-	}
-	many := make([]int, 400)
-	for i := range many {
-		many[i] = i
-	}
-	wantError(t, readside.PutMany(t.Context(), db, []grid{{A: many, B: many}, {A: many, B: many[:2]}}), readside.ErrInvalid)
-	total, err := views.Sum(t.Context(), db, pairs, views.Query{})
-	if err != nil || total.Count != 800 {
-		t.Errorf("got %d rows and error %v, want 800", total.Count, err)
-	}
-}
-
 // TestKilledWriterLosesNothing runs itself as the writer, which prints how many
 // documents have been acknowledged.
 func TestKilledWriterLosesNothing(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/internal/combine"
@@ -95,6 +96,9 @@ func (s *store) commitSome(writes []readside.Write, order []int, results []reads
 func (b *batch) write(w readside.Write, current record) (record, error) {
 	if current.live() && w.Rev != string(current.rev) || !current.live() && (w.Rev != "" || w.Body == nil) {
 		return record{}, readside.ErrConflict
+	}
+	if bytes.Contains(w.Body, []byte(`"_attachments"`)) && len(gjson.GetBytes(w.Body, "_attachments.@values.#(stub==true)#").Array()) > 0 {
+		return record{}, fmt.Errorf("%w document: a folder keeps attachments inline, and one is a stub without data", readside.ErrInvalid)
 	}
 	b.rev = appendRevision(b.rev[:0], current.rev, w.Body)
 	next := record{rev: b.rev}

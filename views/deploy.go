@@ -26,7 +26,7 @@ type Progress struct{ Done, Total int64 }
 // Deploy everything in one call: views that are built together share one pass
 // over the documents.
 func Deploy(ctx context.Context, db Store, declarations ...Declaration) error {
-	return DeployWithProgress(ctx, db, func(Progress) {}, declarations...)
+	return DeployWithProgress(ctx, db, nil, declarations...)
 }
 
 // DeployWithProgress is [Deploy], calling progress from time to time while there
@@ -34,7 +34,11 @@ func Deploy(ctx context.Context, db Store, declarations ...Declaration) error {
 func DeployWithProgress(ctx context.Context, db Store, progress func(Progress), declarations ...Declaration) error {
 	indexes, err := compileAll(db.Indexes(), declarations)
 	if err == nil {
-		err = db.Indexes().Backend.Deploy(ctx, indexes, func(p index.Progress) { progress(Progress(p)) })
+		err = db.Indexes().Backend.Deploy(ctx, indexes, func(p index.Progress) {
+			if progress != nil {
+				progress(Progress(p))
+			}
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("deploy: %w", err)

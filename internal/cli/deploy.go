@@ -21,7 +21,7 @@ go on undisturbed. Queries on a folder build their own views.`,
 		Args: needs(0, 0),
 		RunE: s.action(func(ctx context.Context, _ []string) error { return s.deploy(ctx, prune) }),
 	}
-	cmd.Flags().BoolVar(&prune, "prune", false, "then remove this namespace's views that the model does not use")
+	cmd.Flags().BoolVar(&prune, "prune", false, "then remove the views that the model does not use (on CouchDB, in this namespace)")
 	return cmd
 }
 

@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/readside/readside"
 	"github.com/readside/readside/embedded"
 	"github.com/readside/readside/internal/importer"
 )
@@ -53,7 +55,9 @@ func (s *session) importFiles(ctx context.Context, files []string, opts importer
 	// A folder updates its views as it writes, while each document is parsed anyway.
 	db, err := s.app.Views()
 	if _, isFolder := db.(*embedded.DB); isFolder {
-		if err := s.build(ctx, db); err != nil {
+		if err := s.build(ctx, db); errors.Is(err, readside.ErrInvalid) {
+			s.warn("%v", err) // this import may be what mends the document
+		} else if err != nil {
 			return err
 		}
 	} else if err == nil && !s.json && len(s.model.Declarations()) > 0 {

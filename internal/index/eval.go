@@ -18,9 +18,10 @@ const (
 	// MaxSummand bounds what counts as a number in a sum, so that no total can
 	// overflow, which in CouchDB would fail the whole design document.
 	MaxSummand = 1e290
-	// MaxCombinations bounds the rows that one document gets from crossing
-	// several arrays in a compound key. Rows from a single array are not limited.
-	MaxCombinations = 100_000
+	// MaxRows bounds the rows of one document in one index, and the combinations
+	// tried in crossing its arrays. Many more exhaust the memory of CouchDB's
+	// JavaScript, which stops every view of the design document.
+	MaxRows = 100_000
 )
 
 // An Entry is what one document adds to an index under one key.
@@ -36,7 +37,7 @@ type Entry struct {
 }
 
 // AppendEntries appends the entries of a document, one for each distinct key,
-// ascending. It fails only past MaxCombinations. This is the meaning of a view,
+// ascending. It fails only past MaxRows. This is the meaning of a view,
 // which the map functions generated for CouchDB follow.
 func (ix *Index) AppendEntries(dst []Entry, id string, doc rawjson.Object) ([]Entry, error) {
 	if !ix.Filter.Match(id, doc) {
@@ -48,11 +49,12 @@ func (ix *Index) AppendEntries(dst []Entry, id string, doc rawjson.Object) ([]En
 	} else {
 		ix.UnrollPath.WalkDoc(doc, e.unroll)
 	}
-	if e.crossed > MaxCombinations {
-		return dst, fmt.Errorf("%w document %q: the arrays in the key of view %q make more than %d combinations",
-			readside.ErrInvalid, id, ix.Name, MaxCombinations)
+	rows := len(ix.distinct(e.entries[len(dst):]))
+	if e.crossed > MaxRows || rows > MaxRows {
+		return dst, fmt.Errorf("%w document %q: its arrays make more than %d rows in view %q; split it, or leave it out of the view",
+			readside.ErrInvalid, id, MaxRows, ix.Name)
 	}
-	return e.entries[:len(dst)+len(ix.distinct(e.entries[len(dst):]))], nil
+	return e.entries[:len(dst)+rows], nil
 }
 
 type evaluation struct {
@@ -90,7 +92,7 @@ func (e *evaluation) walk(f Field, visit func(gjson.Result)) (fanned bool) {
 // crossed where two parts have several values, or where an array of the document
 // is repeated for a further element.
 func (e *evaluation) addElement() {
-	if e.crossed > MaxCombinations {
+	if e.crossed > MaxRows {
 		return
 	}
 	var room [2][8]keys.Key
@@ -108,7 +110,7 @@ func (e *evaluation) addElement() {
 		if i == 0 {
 			continue
 		}
-		if size := len(combined) * len(values); arrays > 1 && size > MaxCombinations {
+		if size := len(combined) * len(values); arrays > 1 && size > MaxRows {
 			e.crossed = size
 			return
 		}

@@ -22,6 +22,10 @@ var helpers = []helper{
     if (walk(v, path, 0, found)) return found.length;
     v = found[0];
     return Array.isArray(v) ? v.length : typeof v === "number" && isFinite(v) ? v : 0;`},
+	{"figures", `(total) {
+    var unit = 4503599627370496, sum = total[0];
+    var whole = sum - sum % 1, fraction = sum % 1 * unit;
+    return [1, total[1], whole % unit, fraction - fraction % 1, (whole - whole % unit) / unit, fraction % 1];`},
 	{"total", fmt.Sprintf(`(values) {
     var sum = 0, summed = 0;
     values.forEach(function (v) {
@@ -36,7 +40,7 @@ var helpers = []helper{
     return keys;`},
 	{"scalars", fmt.Sprintf(`(values) {
     var kept = [], seen = {}, tiny = %g;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= %d; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
@@ -44,7 +48,7 @@ var helpers = []helper{
       else if (isRounded(v)) doubt = true;
       seen[kind + v] = true;
     }
-    return kept;`, tiny)},
+    return kept;`, tiny, index.MaxRows)},
 	{"isRounded", fmt.Sprintf(`(v) {
     return typeof v === "number" && (Math.abs(v) >= %d || Math.abs(v) === %g);`, int64(1<<53), tiny)},
 	{"fold", fmt.Sprintf(`(text) {

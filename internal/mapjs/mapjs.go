@@ -24,14 +24,24 @@ const Format = 1
 
 // The places in the array that [Totals] emits, and so in its _sum. A shorter
 // array, or a bare number, has zeros in the places that it lacks.
+//
+// The server adds integers exactly, and floats in whatever order its tree has. So
+// a sum is split, without rounding, into digits of base 2^52. Only what lies below
+// the Fraction digit, or past 2^105, is not added exactly.
 const (
 	Count = iota
-	Sum
 	Summed
+	Units
+	Fraction
+	High // the digit above Units
+	Rest // what is left of the Fraction digit, below 1
 	// Doubt is not zero if a document's keys were merged only after rounding,
 	// so that it may have more rows than were emitted.
 	Doubt
 )
+
+// DigitBits is the width of a digit.
+const DigitBits = 52
 
 // tiny is the smallest normal float64. CouchDB misreads smaller numbers as
 // JavaScript spells them: 5e-324 becomes 0.
@@ -74,6 +84,7 @@ func generate(ix *index.Index, withValues bool) string {
 	f.shortcut()
 	if keys, ok := f.plainKeys(); ok {
 		f.line("var doubt = false, keys = %s;", keys)
+		f.giveUpIf("keys.length")
 		if ix.Key[0].Mode == index.EachOrEmpty {
 			f.line(`if (!keys.length) keys = [""];`)
 		}
@@ -82,7 +93,7 @@ func generate(ix *index.Index, withValues bool) string {
 		}
 		f.line("keys.forEach(function (key) { emit(key, %s); });", f.emitted("value"))
 	} else {
-		f.line("var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;")
+		f.line("var rows = Object.create(null), doubt = false, count = 0, crossed = 0, visited = 0;")
 		f.elements()
 		f.emit()
 		f.addElement()
@@ -138,9 +149,9 @@ func (f *function) emitted(value string) string {
 	case f.withValues:
 		return value
 	case f.ix.SumField != nil:
-		return "[1].concat(" + value + ", doubt ? [1] : [])"
+		return "figures(" + value + ").concat(doubt ? [1] : [])"
 	default:
-		return "doubt ? [1, 0, 0, 1] : 1"
+		return "doubt ? [1, 0, 0, 0, 0, 0, 1] : 1"
 	}
 }
 
@@ -158,15 +169,17 @@ func (f *function) elements() {
 	}
 }
 
-// CanCross reports whether the rows of ix can count towards index.MaxCombinations.
+// CanCross reports whether a document can have more rows in ix than it has values.
 func CanCross(ix *index.Index) bool {
 	return len(ix.Key) > 1 || ix.UnrollPath != nil && !ix.KeyFields[0].InElement
 }
 
+func (f *function) giveUpIf(count string) {
+	f.line(`if (%s > %d) return log("readside: too many rows for " + doc._id);`, count, index.MaxRows)
+}
+
 func (f *function) emit() {
-	if CanCross(f.ix) {
-		f.line(`if (crossed > %d) return log("readside: no rows for " + doc._id + ": too many combinations");`, index.MaxCombinations)
-	}
+	f.giveUpIf("crossed")
 	key := "row.key"
 	if len(f.ix.Key) == 1 {
 		key = "row.key[0]"
@@ -180,9 +193,7 @@ func (f *function) emit() {
 // addElement follows the method of that name in package index, step by step.
 func (f *function) addElement() {
 	f.line("function add(element, name) {")
-	if CanCross(f.ix) {
-		f.line("  if (crossed > %d) return;", index.MaxCombinations)
-	}
+	f.line("  if (crossed > %d) return;", index.MaxRows)
 	f.line("  var keys = [[]], arrays = 0, part;")
 	for i, field := range f.ix.KeyFields {
 		f.line("  part = %s;", f.part(field, f.ix.Key[i].Mode))
@@ -195,7 +206,7 @@ func (f *function) addElement() {
 			f.line("  if (part.length > 1) arrays += visited ? 2 : 1;")
 		}
 		if i > 0 {
-			f.line("  if (arrays > 1 && keys.length * part.length > %d) { crossed = Infinity; return; }", index.MaxCombinations)
+			f.line("  if (arrays > 1 && keys.length * part.length > %d) { crossed = Infinity; return; }", index.MaxRows)
 		}
 		f.line("  keys = cross(keys, part);")
 	}
@@ -207,6 +218,7 @@ func (f *function) addElement() {
 	f.line("  var value = %s;", f.value())
 	f.line("  keys.forEach(function (key) {")
 	f.line("    var id = JSON.stringify(key), row = rows[id];")
+	f.line("    if (!row && ++count > %d) { crossed = Infinity; return; }", index.MaxRows)
 	f.line("    if (!row) { rows[id] = {key: key, value: value}; return; }")
 	f.line("    if (key.some(isRounded)) doubt = true;")
 	if sum := f.ix.SumField; !f.withValues && sum != nil && sum.InElement {

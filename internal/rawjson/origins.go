@@ -17,7 +17,7 @@ type alignment struct {
 	before, after []gjson.Result
 	origin        []int  // by index in after
 	taken         []bool // by index in before
-	unsure        []int  // elements of before that may be edited rather than dropped
+	unsure        []int  // elements of before that may have been edited and not dropped
 }
 
 func align(before, after []gjson.Result) *alignment {
@@ -28,13 +28,9 @@ func align(before, after []gjson.Result) *alignment {
 	a.pairUnmoved()
 	a.pairMoved()
 	if slices.Contains(a.origin, added) && slices.Contains(a.taken, false) {
-		identified := a.pairIdentified()
+		a.pairIdentified()
 		a.pairInPlace()
-		if !identified && slices.Contains(a.origin, added) {
-			for i := range before {
-				a.doubt(i)
-			}
-		}
+		a.doubtTheRest()
 	}
 	return a
 }
@@ -48,10 +44,34 @@ func (a *alignment) pair(i, j int) bool {
 	return true
 }
 
-func (a *alignment) doubt(i int) {
-	if !a.taken[i] {
-		a.unsure = append(a.unsure, i)
+// doubtTheRest notes the unpaired elements of before if after has some too. Only
+// an id of its own on both sides shows that one left and another came.
+func (a *alignment) doubtTheRest() {
+	came, named := false, true
+	for j, v := range a.after {
+		if a.origin[j] == added {
+			came, named = true, named && hasOwnID(v)
+		}
 	}
+	for i, v := range a.before {
+		if came && !a.taken[i] && (!named || !hasOwnID(v)) {
+			a.unsure = append(a.unsure, i)
+		}
+	}
+}
+
+func hasOwnID(v gjson.Result) bool {
+	return slices.ContainsFunc(AppendMembers(nil, v), func(m Member) bool { return ownIDName.MatchString(m.Name) })
+}
+
+// agree reports whether b has a's value for each member with one of these names,
+// unless a's is unset.
+func agree(a, b gjson.Result, names *regexp.Regexp) bool {
+	others := AppendMembers(nil, b)
+	return !slices.ContainsFunc(AppendMembers(nil, a), func(m Member) bool {
+		unset := m.Value.Type == gjson.Null || m.Value.Raw == `""`
+		return !unset && names.MatchString(m.Name) && others.Get(m.Name).Raw != m.Value.Raw
+	})
 }
 
 // pairUnmoved pairs equal elements by position, which is all that tells apart
@@ -87,12 +107,15 @@ func (a *alignment) pairMoved() {
 	}
 }
 
-var idName = regexp.MustCompile(`^(?i:_?id)$|_id$|[a-z]I[dD]$`)
+// An element's own id is called id. One like user_id may be its own or another's.
+var (
+	ownIDName = regexp.MustCompile(`^(?i:_?id)$`)
+	idName    = regexp.MustCompile(ownIDName.String() + `|_id$|[a-z]I[dD]$`)
+)
 
-// pairIdentified pairs changed objects by their identifiers, and reports whether
-// there are any. A member named like an id outweighs all others, and of equal
-// evidence the element in the same place wins.
-func (a *alignment) pairIdentified() (identified bool) {
+// pairIdentified pairs changed objects by their identifiers. A member named like
+// an id outweighs all others, and of equal evidence the same place wins.
+func (a *alignment) pairIdentified() {
 	was, is := identifiers(a.before), identifiers(a.after)
 	for j, v := range a.after {
 		if a.origin[j] != added {
@@ -100,12 +123,8 @@ func (a *alignment) pairIdentified() (identified bool) {
 		}
 		evidence, best := map[int]int{}, added
 		for _, m := range AppendMembers(nil, v) {
-			if was[m.Name] == nil || is[m.Name] == nil {
-				continue
-			}
-			identified = true
 			i, known := was[m.Name][m.Value.Raw]
-			if !known || a.taken[i] {
+			if !known || is[m.Name] == nil || a.taken[i] {
 				continue
 			}
 			if evidence[i]++; idName.MatchString(m.Name) {
@@ -115,11 +134,10 @@ func (a *alignment) pairIdentified() (identified bool) {
 				best = i
 			}
 		}
-		if best != added {
+		if best != added && agree(a.before[best], v, ownIDName) {
 			a.pair(best, j)
 		}
 	}
-	return identified
 }
 
 // identifiers maps the name and value of each identifier to its element. That is
@@ -144,7 +162,8 @@ func identifiers(elements []gjson.Result) map[string]map[string]int {
 }
 
 // pairInPlace takes each run of unpaired elements as edits of the run that
-// followed the same neighbour before, if it is as long or grew at the array's end.
+// followed the same neighbour before, if it is as long or grew at the array's end
+// and no id differs.
 func (a *alignment) pairInPlace() {
 	for j, i := 0, 0; j < len(a.after); {
 		if a.origin[j] != added {
@@ -159,10 +178,9 @@ func (a *alignment) pairInPlace() {
 			was++
 		}
 		for n := range was {
-			if is == was || is > was && j+is == len(a.after) {
+			if (is == was || is > was && j+is == len(a.after)) && agree(a.before[i+n], a.after[j+n], idName) {
 				a.pair(i+n, j+n)
 			}
-			a.doubt(i + n)
 		}
 		j += is
 	}

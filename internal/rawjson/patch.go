@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,16 +14,38 @@ import (
 // and after is that value once changed. Whatever they agree on stays as stored
 // has it, members that neither knows included.
 //
-// It fails if an array changed in a way that leaves open which element such
+// An object that after lacks may have been removed, or be a zero struct that the
+// encoder omits, whose unknown members must stay. Patch tells by asking whether a
+// document that keeps them readsAsAfter.
+//
+// It fails if an array changed in a way that leaves open which element unknown
 // members belong to.
-func Patch(stored, before, after []byte) ([]byte, error) {
-	var p patcher
-	patched := p.patch(Parse(stored), Parse(before), Parse(after))
-	return []byte(patched), p.err
+func Patch(stored, before, after []byte, readsAsAfter func([]byte) bool) ([]byte, error) {
+	p := patcher{keep: map[string]bool{}}
+	attempt := func() []byte { return []byte(p.patch(Parse(stored), Parse(before), Parse(after))) }
+	patched := attempt()
+	removed := map[string]int{} // by parent; one that loses dozens is a map, and is not asked on
+	for _, path := range slices.Sorted(maps.Keys(p.keep)) {
+		parent := path[:strings.LastIndexByte(path, '.')+1]
+		if removed[parent] == 32 {
+			continue
+		}
+		p.keep[path] = true
+		if kept := attempt(); readsAsAfter(kept) {
+			patched = kept
+		} else {
+			p.keep[path] = false
+			removed[parent]++
+		}
+	}
+	return patched, p.err
 }
 
 type patcher struct {
 	path []string // the names that lead to the value at hand
+	// keep has the path of each vanished object with unknown members, and
+	// whether to keep those.
+	keep map[string]bool
 	err  error
 }
 
@@ -57,15 +80,12 @@ func (p *patcher) patchObject(stored, before, after gjson.Result) string {
 				name, has[field] = field, m.Value
 			}
 		}
-		switch {
-		case is[name].Exists():
-			p.path = append(p.path, name)
-			m.Value.Raw = p.patch(m.Value, was[name], is[name])
-			p.path = p.path[:len(p.path)-1]
-		case was[name].Exists():
-			continue
+		if was[name].Exists() || is[name].Exists() {
+			m.Value.Raw = p.patchMember(name, m.Value, was[name], is[name])
 		}
-		patched = append(patched, m)
+		if m.Value.Raw != "" {
+			patched = append(patched, m)
+		}
 	}
 	for _, m := range AppendMembers(nil, after) {
 		if !has[m.Name].Exists() && was[m.Name].Raw != m.Value.Raw {
@@ -73,6 +93,22 @@ func (p *patcher) patchObject(stored, before, after gjson.Result) string {
 		}
 	}
 	return string(patched.AppendJSON(nil))
+}
+
+// patchMember returns a member's new value, or "" to remove it.
+func (p *patcher) patchMember(name string, stored, before, after gjson.Result) string {
+	p.path = append(p.path, name)
+	defer func() { p.path = p.path[:len(p.path)-1] }()
+	if after.Exists() {
+		return p.patch(stored, before, after)
+	}
+	if path := strings.Join(p.path, "."); stored.IsObject() && holdsMore(stored, before) {
+		if p.keep[path] {
+			return p.patchObject(stored, before, after)
+		}
+		p.keep[path] = false
+	}
+	return ""
 }
 
 func (p *patcher) patchArray(stored, before, after []gjson.Result) string {
@@ -120,8 +156,12 @@ func (a *alignment) losesTrack(stored []gjson.Result) bool {
 	return false
 }
 
-// holdsMore reports whether stored has a member, at any depth, that known lacks.
+// holdsMore reports whether stored has a member, at any depth, that known lacks,
+// or a number that known has rounded.
 func holdsMore(stored, known gjson.Result) bool {
+	if stored.Type == gjson.Number {
+		return !Equal([]byte(stored.Raw), []byte(known.Raw))
+	}
 	if stored.IsArray() {
 		knowns := known.Array()
 		for i, element := range stored.Array() {

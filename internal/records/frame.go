@@ -111,13 +111,13 @@ func (f *framer) inside(bracket byte) bool {
 }
 
 // measure feeds f the text ahead, without moving on, and returns the value's
-// length. An unfinished value is hopeless, longer than maxSpan, or cut off by
+// length. An unfinished value is hopeless, longer than most, or cut off by
 // the file's end.
-func (f *framer) measure(in *input) (n int, v verdict) {
-	for v == unfinished && n <= maxSpan && !f.hopeless() && len(in.peek(n+1)) > n {
+func (f *framer) measure(in *input, most int) (n int, v verdict) {
+	for v == unfinished && n <= most && !f.hopeless() && len(in.peek(n+1)) > n {
 		text := in.ahead()
 		var fed int
-		fed, v = f.feed(text[n:min(len(text), maxSpan+1)])
+		fed, v = f.feed(text[n:min(len(text), most+1)])
 		n += fed
 	}
 	return n, v

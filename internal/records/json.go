@@ -94,7 +94,7 @@ func (r *jsonReader) list(at place) {
 func (r *jsonReader) record(at place) {
 	var f framer
 	line := r.in.line
-	n, v := f.measure(r.in)
+	n, v := f.measure(r.in, maxSpan)
 	if v == whole && at == atTop && !r.endsCleanly(n) {
 		v = broken
 	}

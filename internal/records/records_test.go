@@ -138,7 +138,7 @@ func TestWrapperOnOneLineStreams(t *testing.T) {
 
 func TestEndlessRecordIsRefused(t *testing.T) {
 	for _, err := range records.Read(t.Context(), "big.json", io.MultiReader(strings.NewReader(`{"a":"`), &endless{text: strings.Repeat("x", 4096)}), nil) {
-		if want := "big.json:1: the record is larger than the limit of 8000000 bytes"; err == nil || err.Error() != want {
+		if want := "big.json:1: the record is larger than the limit of 8000000 bytes, or 64000000 with white space and attachments"; err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 		return

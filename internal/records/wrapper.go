@@ -6,6 +6,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/readside/readside"
+
 	"github.com/readside/readside/internal/rawjson"
 )
 
@@ -25,7 +27,7 @@ func isEnvelope(name string) bool {
 // _all_docs dump, and reports whether it was.
 func (r *jsonReader) wrapper() bool {
 	var f framer
-	n, _ := f.measure(r.in)
+	n, _ := f.measure(r.in, readside.MaxDocumentSize) // a document's own list ends within that
 	start, at, ok := findList(r.in.ahead()[:n])
 	if !ok {
 		return false
@@ -37,7 +39,7 @@ func (r *jsonReader) wrapper() bool {
 
 	f = framer{depth: 1, last: ']'}
 	f.open[0] = '{'
-	n, v := f.measure(r.in)
+	n, v := f.measure(r.in, maxSpan)
 	if v == unfinished && n <= maxSpan {
 		r.fail(r.in.line, errOpenList)
 		r.stopped = true

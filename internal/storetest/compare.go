@@ -125,9 +125,8 @@ func (g generator) changes() map[string]string {
 	bodies := map[string]string{}
 	for range 50 {
 		id := pick(g, awkwardIDs...) + pick(g, "", "a", "\x00")
-		// The summed numbers add up without rounding, so totals can be compared as text.
 		bodies[id] = fmt.Sprintf(`{"type":%s,"p":%s,"q":%s,"n":%s}`, pick(g, `"t"`, `"t"`, `"u"`, `["t"]`),
-			g.value(3), g.value(2), pick(g, `1`, `-2.5`, `[1,[2]]`, `"3"`, `1e300`, `null`))
+			g.value(3), g.value(2), pick(g, `1`, `-2.5`, `0.1`, `1234567.89`, `[1,[2]]`, `"3"`, `1e300`, `null`))
 		if g.IntN(5) == 0 {
 			bodies[id] = ""
 		}

@@ -66,6 +66,10 @@ func testPut(f fixture) {
 	f.fails(readside.Put(ctx, f.db, &idea{Meta: readside.Meta{ID: "a"}}), readside.ErrConflict)
 	f.fails(readside.Put(ctx, f.db, &idea{Meta: readside.Meta{ID: "a", Rev: "nonsense"}}), readside.ErrConflict)
 	f.fails(readside.Put(ctx, f.db, &idea{Meta: readside.Meta{ID: "never", Rev: doc.Rev}}), readside.ErrConflict)
+	f.fails(readside.Put(ctx, f.db, raw(`{"_id":"never","_rev":"3-abcdef"}`)), readside.ErrConflict)
+	f.fails(readside.Put(ctx, f.db, &struct{ *readside.Meta }{}), readside.ErrInvalid)
+	f.fails(readside.Put(ctx, f.db, (*idea)(nil)), readside.ErrInvalid)
+	f.fails(readside.Put(ctx, f.db, raw(`{"_attachments":{"a":{"stub":true}}}`)), readside.ErrInvalid)
 	f.equal(f.get("a").Meta, doc.Meta)
 }
 
@@ -113,18 +117,20 @@ func testRefusedDocuments(f fixture) {
 		return `{"a":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + "}"
 	}
 	for text, cause := range map[string]string{
-		`[1]`:                         "not a JSON object",
-		`{"a":1`:                      "EOF",
-		`{"a":1,"a":2}`:               "duplicate",
-		"{\"a\":\"\xff\"}":            "UTF-8",
-		`{"a":"\udc00"}`:              "surrogate",
-		`{"a":1e999}`:                 "out of range",
-		`{"_id":7}`:                   "_id must be text",
-		`{"_id":""}`:                  "_id must be text",
-		`{"_id":"_design/x"}`:         "reserved",
-		`{"__v":0}`:                   `"__v"`,
-		`{"_deleted":true}`:           `"_deleted"`,
-		nested(readside.MaxDepth + 1): "levels deep",
+		`[1]`:                               "not a JSON object",
+		`{"a":1`:                            "EOF",
+		`{"a":1,"a":2}`:                     "duplicate",
+		"{\"a\":\"\xff\"}":                  "UTF-8",
+		`{"a":"\udc00"}`:                    "surrogate",
+		`{"a":1e999}`:                       "out of range",
+		`{"_id":7}`:                         "_id must be text",
+		`{"_id":""}`:                        "_id must be text",
+		`{"_id":"_design/x"}`:               "reserved",
+		`{"_attachments":5}`:                "_attachments",
+		`{"_attachments":{"a":{"data":1}}}`: "_attachments",
+		`{"__v":0}`:                         `"__v"`,
+		`{"_deleted":true}`:                 `"_deleted"`,
+		nested(readside.MaxDepth + 1):       "levels deep",
 
 		`{"a":` + strings.Repeat("9", 401) + `}`:                        "out of range",
 		`{"_id":"` + strings.Repeat("x", readside.MaxIDSize+1) + `"}`:   "limit",

@@ -75,6 +75,24 @@ func testTallies(f fixture) {
 	f.fails(err, readside.ErrNotFound)
 }
 
+// testCancellingSums has votes whose sums depend on the order of float additions.
+func testCancellingSums(f fixture) {
+	random := rand.New(rand.NewPCG(3, 4))
+	votes := []string{`{"k":"big","n":1e17}`, `{"k":"big","n":0.5}`, `{"k":"big","n":-1e17}`, `{"k":"big","n":3}`, `{"k":"plain","n":3.25}`}
+	for i := range 150 {
+		amount := float64(1e7+random.IntN(5e8)) / 100
+		votes = append(votes, fmt.Sprintf(`{"k":"z%d","n":%.2f}`, i%3, amount), fmt.Sprintf(`{"k":"z%d","n":%.2f}`, i%3, -amount))
+	}
+	random.Shuffle(len(votes), func(i, j int) { votes[i], votes[j] = votes[j], votes[i] })
+	f.load(votes...)
+	ladder := views.Ladder{Tally: views.View{Key: views.Fields("k"), Sum: "n"}, By: views.BySum}
+	f.deploy(ladder, ladder.Tally)
+	f.equal(f.top(ladder, 9), []string{
+		"big=3.5 #1/5", "plain=3.25 #2/5 >big 0.25 1", "z0=0 #3/5 >plain 3.25 4", "z1=0 #3/5 >plain 3.25 4", "z2=0 #3/5 >plain 3.25 4",
+	})
+	f.equal(f.groups(ladder.Tally, 0, views.Query{}), "=305/6.75")
+}
+
 // testRandomLadders compares places with plain counting, as scores come and go.
 func testRandomLadders(f fixture) {
 	random := rand.New(rand.NewPCG(1, 2))

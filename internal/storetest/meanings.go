@@ -3,9 +3,11 @@ package storetest
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/readside/readside"
+	"github.com/readside/readside/internal/index"
 	"github.com/readside/readside/views"
 )
 
@@ -149,4 +151,21 @@ func testLargeIntegers(f fixture) {
 		f.equal(count, int64(2))
 	}
 	f.fails(views.Deploy(f.Context(), f.db, where(readside.Is("k", odd))), readside.ErrInvalid)
+}
+
+func testRowLimit(f fixture) {
+	list := func(n int) string {
+		numbers := make([]string, n)
+		for i := range numbers {
+			numbers[i] = strconv.Itoa(i)
+		}
+		return "[" + strings.Join(numbers, ",") + "]"
+	}
+	pairs := keyed("a", "b")
+	f.deploy(byK, pairs)
+	for _, text := range []string{`{"k":` + list(index.MaxRows+1) + `}`, `{"a":` + list(400) + `,"b":` + list(400) + `}`} {
+		f.fails(readside.Put(f.Context(), f.db, raw(text)), readside.ErrInvalid)
+	}
+	f.load(`{"a":` + list(400) + `,"b":[1,2]}`)
+	f.equal(f.groups(pairs, 0, views.Query{}), "=800/0")
 }

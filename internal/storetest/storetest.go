@@ -46,6 +46,8 @@ func Run(t *testing.T, open Open) {
 		"derived":            testDerived,
 		"stored scores":      testStoredScores,
 		"tallies":            testTallies,
+		"cancelling sums":    testCancellingSums,
+		"row limit":          testRowLimit,
 		"random ladders":     testRandomLadders,
 	} {
 		t.Run(name, func(t *testing.T) { test(fixture{t, open(t, readside.Rules{})}) })

@@ -3,10 +3,11 @@
   if (doc["type"] !== "comment") return;
   if (typeof doc["comment_on"] === "string") return emit(doc["comment_on"], 1);
   var doubt = false, keys = scalars(flatten([doc["comment_on"]], []));
-  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 1] : 1); });
+  if (keys.length > 100000) return log("readside: too many rows for " + doc._id);
+  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 0, 0, 0, 1] : 1); });
   function scalars(values) {
     var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= 100000; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
@@ -31,10 +32,11 @@
   if (doc._id.lastIndexOf("user:", 0) !== 0) return;
   if (typeof doc["email"] === "string") return emit(fold(doc["email"]), 1);
   var doubt = false, keys = scalars(flatten([doc["email"]], []).map(fold));
-  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 1] : 1); });
+  if (keys.length > 100000) return log("readside: too many rows for " + doc._id);
+  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 0, 0, 0, 1] : 1); });
   function scalars(values) {
     var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= 100000; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
@@ -71,16 +73,18 @@
 
 // by name: c2a1463ea99bfe63126d3298957a9e7d
 (function (doc) {
-  var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;
+  var rows = Object.create(null), doubt = false, count = 0, crossed = 0, visited = 0;
   find(doc, ["prices"]).forEach(function (v) {
     if (isObject(v)) names(v).forEach(function (name) { add(v[name], name); });
     else flatten(v, []).forEach(function (element) { add(element); });
   });
+  if (crossed > 100000) return log("readside: too many rows for " + doc._id);
   for (var id in rows) {
     var row = rows[id];
-    emit(row.key[0], [1].concat(row.value, doubt ? [1] : []));
+    emit(row.key[0], figures(row.value).concat(doubt ? [1] : []));
   }
   function add(element, name) {
+    if (crossed > 100000) return;
     var keys = [[]], arrays = 0, part;
     part = scalars((name === undefined ? flatten(element, []) : [name]));
     keys = cross(keys, part);
@@ -88,10 +92,16 @@
     var value = total(leaves(element, []));
     keys.forEach(function (key) {
       var id = JSON.stringify(key), row = rows[id];
+      if (!row && ++count > 100000) { crossed = Infinity; return; }
       if (!row) { rows[id] = {key: key, value: value}; return; }
       if (key.some(isRounded)) doubt = true;
       row.value = [row.value[0] + value[0], row.value[1] + value[1]];
     });
+  }
+  function figures(total) {
+    var unit = 4503599627370496, sum = total[0];
+    var whole = sum - sum % 1, fraction = sum % 1 * unit;
+    return [1, total[1], whole % unit, fraction - fraction % 1, (whole - whole % unit) / unit, fraction % 1];
   }
   function total(values) {
     var sum = 0, summed = 0;
@@ -109,7 +119,7 @@
   }
   function scalars(values) {
     var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= 100000; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
@@ -162,16 +172,18 @@
 
 // by name, values
 (function (doc) {
-  var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;
+  var rows = Object.create(null), doubt = false, count = 0, crossed = 0, visited = 0;
   find(doc, ["prices"]).forEach(function (v) {
     if (isObject(v)) names(v).forEach(function (name) { add(v[name], name); });
     else flatten(v, []).forEach(function (element) { add(element); });
   });
+  if (crossed > 100000) return log("readside: too many rows for " + doc._id);
   for (var id in rows) {
     var row = rows[id];
     emit(row.key[0], row.value);
   }
   function add(element, name) {
+    if (crossed > 100000) return;
     var keys = [[]], arrays = 0, part;
     part = scalars((name === undefined ? flatten(element, []) : [name]));
     keys = cross(keys, part);
@@ -179,6 +191,7 @@
     var value = "{" + [].concat(member("names.*.0", doc, ["names", null, 0]), member("title", doc, ["title"])).join() + "}";
     keys.forEach(function (key) {
       var id = JSON.stringify(key), row = rows[id];
+      if (!row && ++count > 100000) { crossed = Infinity; return; }
       if (!row) { rows[id] = {key: key, value: value}; return; }
       if (key.some(isRounded)) doubt = true;
     });
@@ -196,7 +209,7 @@
   }
   function scalars(values) {
     var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= 100000; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
@@ -250,12 +263,12 @@
 
 // paired: 5d081a42be1dce28fc3ef2ea0e8c4b19
 (function (doc) {
-  var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;
+  var rows = Object.create(null), doubt = false, count = 0, crossed = 0, visited = 0;
   leaves(doc, ["actors"]).forEach(function (element) { add(element); });
-  if (crossed > 100000) return log("readside: no rows for " + doc._id + ": too many combinations");
+  if (crossed > 100000) return log("readside: too many rows for " + doc._id);
   for (var id in rows) {
     var row = rows[id];
-    emit(row.key, [1].concat(row.value, doubt ? [1] : []));
+    emit(row.key, figures(row.value).concat(doubt ? [1] : []));
   }
   function add(element, name) {
     if (crossed > 100000) return;
@@ -273,9 +286,15 @@
     var value = total(leaves(doc, ["gross"]));
     keys.forEach(function (key) {
       var id = JSON.stringify(key), row = rows[id];
+      if (!row && ++count > 100000) { crossed = Infinity; return; }
       if (!row) { rows[id] = {key: key, value: value}; return; }
       if (key.some(isRounded)) doubt = true;
     });
+  }
+  function figures(total) {
+    var unit = 4503599627370496, sum = total[0];
+    var whole = sum - sum % 1, fraction = sum % 1 * unit;
+    return [1, total[1], whole % unit, fraction - fraction % 1, (whole - whole % unit) / unit, fraction % 1];
   }
   function total(values) {
     var sum = 0, summed = 0;
@@ -293,7 +312,7 @@
   }
   function scalars(values) {
     var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= 100000; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
@@ -333,12 +352,12 @@
 
 // ladder: 5689b3eabeef135d9902b19c1d9b8aad
 (function (doc) {
-  var rows = Object.create(null), doubt = false, crossed = 0, visited = 0;
+  var rows = Object.create(null), doubt = false, count = 0, crossed = 0, visited = 0;
   add();
-  if (crossed > 100000) return log("readside: no rows for " + doc._id + ": too many combinations");
+  if (crossed > 100000) return log("readside: too many rows for " + doc._id);
   for (var id in rows) {
     var row = rows[id];
-    emit(row.key, doubt ? [1, 0, 0, 1] : 1);
+    emit(row.key, doubt ? [1, 0, 0, 0, 0, 0, 1] : 1);
   }
   function add(element, name) {
     if (crossed > 100000) return;
@@ -357,6 +376,7 @@
     var value = null;
     keys.forEach(function (key) {
       var id = JSON.stringify(key), row = rows[id];
+      if (!row && ++count > 100000) { crossed = Infinity; return; }
       if (!row) { rows[id] = {key: key, value: value}; return; }
       if (key.some(isRounded)) doubt = true;
     });
@@ -376,7 +396,7 @@
   }
   function scalars(values) {
     var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= 100000; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
@@ -412,10 +432,11 @@
   if (find(doc, ["g"]).some(function (v) { return v !== null; })) return;
   if (typeof doc["\u0022\u2028\ud83d\ude00"] === "string") return emit(doc["\u0022\u2028\ud83d\ude00"], 1);
   var doubt = false, keys = scalars(flatten([doc["\u0022\u2028\ud83d\ude00"]], []));
-  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 1] : 1); });
+  if (keys.length > 100000) return log("readside: too many rows for " + doc._id);
+  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 0, 0, 0, 1] : 1); });
   function scalars(values) {
     var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= 100000; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
@@ -463,10 +484,11 @@
 // unrolled: dd86a6a2da5481ed61c27727b09abd3a
 (function (doc) {
   var doubt = false, keys = scalars(flatten([doc["comments"]].map(function (v) { return isObject(v) ? Object.keys(v) : v; }), []));
-  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 1] : 1); });
+  if (keys.length > 100000) return log("readside: too many rows for " + doc._id);
+  keys.forEach(function (key) { emit(key, doubt ? [1, 0, 0, 0, 0, 0, 1] : 1); });
   function scalars(values) {
     var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= 100000; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
@@ -492,9 +514,15 @@
 // summed: fe21666b0d0226b315d97a5ca0e3d21b
 (function (doc) {
   var doubt = false, keys = scalars(flatten(find(doc, ["address", "city"]), []));
+  if (keys.length > 100000) return log("readside: too many rows for " + doc._id);
   if (!keys.length) keys = [""];
   var value = total(leaves(doc, ["pop"]));
-  keys.forEach(function (key) { emit(key, [1].concat(value, doubt ? [1] : [])); });
+  keys.forEach(function (key) { emit(key, figures(value).concat(doubt ? [1] : [])); });
+  function figures(total) {
+    var unit = 4503599627370496, sum = total[0];
+    var whole = sum - sum % 1, fraction = sum % 1 * unit;
+    return [1, total[1], whole % unit, fraction - fraction % 1, (whole - whole % unit) / unit, fraction % 1];
+  }
   function total(values) {
     var sum = 0, summed = 0;
     values.forEach(function (v) {
@@ -504,7 +532,7 @@
   }
   function scalars(values) {
     var kept = [], seen = {}, tiny = 2.2250738585072014e-308;
-    for (var i = 0; i < values.length; i++) {
+    for (var i = 0; i < values.length && kept.length <= 100000; i++) {
       var v = values[i], kind = typeof v;
       if (kind === "number" ? !isFinite(v) : kind !== "string" && kind !== "boolean") continue;
       if (kind === "number" && v && Math.abs(v) < tiny) v = v < 0 ? -tiny : tiny;
