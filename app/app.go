@@ -3,9 +3,11 @@
 //	m, err := model.Load("readside.yaml")
 //	a, err := app.Open(ctx, m, nil)
 //	defer a.Close()
+//	go a.Follow(ctx) // keeps the mirror and Neo4j in step, if the model has them
 //
-//	idea, err := readside.Get[Idea](ctx, a, id)
-//	db, err := a.Views()
+//	err = readside.Put(ctx, a, &idea)
+//	err = a.Wait(ctx) // every projection now has that write
+//	db, err := a.Views(ctx)
 //	best, err := m.Ladder("best")
 //	top, err := best.Top(ctx, db, 10)
 //
@@ -13,15 +15,17 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
+	"log/slog"
 	"time"
 
 	"github.com/readside/readside"
-	"github.com/readside/readside/couch"
-	"github.com/readside/readside/embedded"
+	"github.com/readside/readside/feed"
 	"github.com/readside/readside/graph"
+	"github.com/readside/readside/internal/socket"
 	"github.com/readside/readside/model"
 	"github.com/readside/readside/views"
 )
@@ -30,86 +34,105 @@ import (
 // ready to use.
 type Options struct {
 	// MustExist makes a missing store [readside.ErrNotFound]. The default is to
-	// create it.
+	// create it. A MongoDB database always exists.
 	MustExist bool
-	// Wait is how long to wait for a folder that another process holds, before
-	// giving up with [embedded.ErrLocked]. The default is not to wait.
+	// Lazy leaves the store, too, to be opened on first use, so that a program
+	// can start and answer from its projections while the store is down.
+	Lazy bool
+	// Wait is how long to wait for a folder that another process holds and does
+	// not share, before giving up with embedded.ErrLocked. The default is not to wait.
 	Wait time.Duration
+	// Share lets this user's other processes, such as the readside command, use
+	// the folders that this one holds, through a socket in each.
+	Share bool
 	// Validate is as in [readside.Rules].
 	Validate func(ctx context.Context, doc readside.Doc) error
+	// Feed configures the follower of each projection.
+	Feed feed.Options
 }
 
-// An App is the open stores of a model. It is a [readside.Store], and is safe
-// for concurrent use.
+// An App is the store of a model and its projections. It is a [readside.Store],
+// and is safe for concurrent use.
 type App struct {
-	model *model.Model
-	store store
+	model     *model.Model
+	opts      Options
+	documents *readside.Documents
+
+	store       *lazy[readside.Store]
+	mirror      *lazy[*socket.Folder]
+	neo4j       *lazy[graphProjection]
+	projections []projection
 }
 
-type store interface {
-	views.Store
-	io.Closer
-}
-
-// Open opens what m names, and deploys nothing. m must not change afterwards.
-// opts may be nil.
+// Open opens m's store, and deploys nothing. Each projection is opened when it is
+// first used, so one that is down, held or misspelt affects only what needs it.
+// m must not change afterwards. opts may be nil.
 func Open(ctx context.Context, m *model.Model, opts *Options) (*App, error) {
-	if opts == nil {
-		opts = &Options{}
-	}
-	s, err := openStore(ctx, m, opts)
+	a := &App{model: m, opts: *cmp.Or(opts, &Options{})}
+	a.opts.Feed.Logger = cmp.Or(a.opts.Feed.Logger, slog.Default())
+	openStore, err := a.storeOpener()
 	if err != nil {
 		return nil, err
 	}
-	return &App{model: m, store: s}, nil
-}
-
-func openStore(ctx context.Context, m *model.Model, opts *Options) (store, error) {
-	if err := Supports(m, Documents); err != nil {
-		return nil, err
+	a.store = newLazy(openStore)
+	a.declareProjections()
+	if a.opts.Lazy {
+		if a.documents, err = a.lazyDocuments(); err != nil {
+			return nil, err
+		}
+		return a, nil
 	}
-	address, err := m.Store.Resolve()
+	db, err := a.store.get(ctx)
 	if err != nil {
 		return nil, err
 	}
-	switch scheme := m.Store.Scheme(); {
-	case address == "":
-		return nil, fmt.Errorf("%w model: it names no store", readside.ErrInvalid)
-	case scheme == "":
-		return embedded.Open(address, &embedded.Options{
-			TypeField: m.TypeField, Validate: opts.Validate, MustExist: opts.MustExist, Wait: opts.Wait,
-		})
-	case scheme == "http" || scheme == "https":
-		return couch.Open(ctx, address, &couch.Options{
-			TypeField: m.TypeField, Validate: opts.Validate, MustExist: opts.MustExist, Namespace: m.Namespace,
-		})
-	default:
-		return nil, fmt.Errorf("%w store %s: name a folder, or a CouchDB database as http(s)://host/db", readside.ErrInvalid, m.Store)
-	}
+	a.documents = db.Documents()
+	return a, nil
 }
 
-// Close releases everything that [Open] opened.
-func (a *App) Close() error { return a.store.Close() }
-
-// Documents implements [readside.Store].
-func (a *App) Documents() *readside.Documents { return a.store.Documents() }
-
-// Store returns the store that holds the documents: an [*embedded.DB] or a
-// [*couch.DB].
-func (a *App) Store() readside.Store { return a.store }
-
-// Views returns the store that answers views, ladders, references and derived fields.
-func (a *App) Views() (views.Store, error) {
-	if err := Supports(a.model, Views); err != nil {
-		return nil, err
-	}
-	return a.store, nil
+// Close releases everything that was opened. End [App.Follow] first, so that
+// the next follower need not wait for its leases.
+func (a *App) Close() error {
+	return errors.Join(a.neo4j.close(), a.mirror.close(), a.store.close())
 }
 
-// Graph returns where graph queries read from.
-func (a *App) Graph() (graph.Adjacency, error) {
-	if err := Supports(a.model, Graph); err != nil {
+// Documents implements [readside.Store]. They are the store's, never the mirror's.
+func (a *App) Documents() *readside.Documents { return a.documents }
+
+// Store returns the store that holds the documents: a [*couch.DB], a
+// [*mongofeed.DB] or, unless another process holds the folder, an *embedded.DB.
+func (a *App) Store(ctx context.Context) (readside.Store, error) { return a.store.get(ctx) }
+
+// Views returns what answers views, ladders, references and derived fields: the
+// mirror if the model has one, and otherwise the store. A mirror is an
+// *embedded.Mirror unless another process holds it.
+func (a *App) Views(ctx context.Context) (views.Store, error) {
+	switch {
+	case a.model.Mirror.IsSet():
+		folder, err := a.mirror.get(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return folder.Open(ctx)
+	case a.model.Store.IsMongoDB():
+		return nil, fmt.Errorf("%w model: a MongoDB store has no views of its own; add a folder for them, such as `mirror: ./mirror`", readside.ErrInvalid)
+	}
+	db, err := a.store.get(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return graph.FromViews(a.store), nil
+	return db.(views.Store), nil
+}
+
+// Graph returns where graph queries read from: Neo4j if the model names it, and
+// otherwise [App.Views].
+func (a *App) Graph(ctx context.Context) (graph.Adjacency, error) {
+	if a.model.Neo4j.IsSet() {
+		return a.neo4j.get(ctx)
+	}
+	db, err := a.Views(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return graph.FromViews(db), nil
 }

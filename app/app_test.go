@@ -33,7 +33,7 @@ ladders:
 `)))
 	a := must(app.Open(ctx, m, nil))
 	defer a.Close()
-	db := must(a.Views())
+	db := must(a.Views(ctx))
 
 	if err := views.Deploy(ctx, db, m.Declarations()...); err != nil {
 		panic(err)
@@ -84,32 +84,10 @@ func TestSettingsReachTheStore(t *testing.T) {
 
 func TestStoresThatCannotBeOpened(t *testing.T) {
 	for address, want := range map[string]error{
-		"":                            readside.ErrInvalid,
-		"ftp://db.invalid/ideas":      readside.ErrInvalid,
-		"mongodb://db.invalid/ideas":  errors.ErrUnsupported,
-		"mongodb+srv://db.invalid/db": errors.ErrUnsupported,
+		"":                       readside.ErrInvalid,
+		"ftp://db.invalid/ideas": readside.ErrInvalid,
 	} {
 		_, err := app.Open(t.Context(), &model.Model{Store: model.At(address)}, nil)
 		is(t, err, want)
-	}
-}
-
-func TestMissingBackEndsAreNotStoodInFor(t *testing.T) {
-	for _, tt := range []struct {
-		model        model.Model
-		views, graph error
-	}{
-		{model.Model{Redis: model.At("redis://db.invalid"), OpenSearch: model.At("http://db.invalid")}, nil, nil},
-		{model.Model{Neo4j: model.At("bolt://db.invalid")}, nil, errors.ErrUnsupported},
-		{model.Model{Mirror: model.At("mirror")}, errors.ErrUnsupported, errors.ErrUnsupported},
-	} {
-		tt.model.Store = model.At(t.TempDir())
-		a, err := app.Open(t.Context(), &tt.model, nil)
-		is(t, err, nil)
-		_, err = a.Views()
-		is(t, err, tt.views)
-		_, err = a.Graph()
-		is(t, err, tt.graph)
-		is(t, a.Close(), nil)
 	}
 }

@@ -42,6 +42,9 @@ func (a Address) Scheme() string {
 	return ""
 }
 
+// IsMongoDB reports whether a is a MongoDB URI.
+func (a Address) IsMongoDB() bool { return a.Scheme() == "mongodb" || a.Scheme() == "mongodb+srv" }
+
 // Resolve returns the address with its password, or why it cannot be used.
 func (a Address) Resolve() (string, error) {
 	if a.fault != nil {

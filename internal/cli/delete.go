@@ -25,6 +25,9 @@ func (s *session) deleteCommand() *cobra.Command {
 }
 
 func (s *session) delete(ctx context.Context, ids []string) error {
+	if err := s.writable(); err != nil {
+		return err
+	}
 	if err := s.open(ctx); err != nil {
 		return err
 	}
@@ -56,5 +59,5 @@ func (s *session) delete(ctx context.Context, ids []string) error {
 		}
 	}
 	err := s.summary(object{{"deleted", deleted}}, "Deleted %s.", plural(deleted, "document"))
-	return cmp.Or(failure, s.reportMissing("document", missing), err)
+	return cmp.Or(failure, s.reportMissing("document", missing), err, s.waitIfAsked(ctx))
 }

@@ -17,7 +17,7 @@ func (s *session) deployCommand() *cobra.Command {
 		Long: `Build the views that the model needs, creating the store if need be.
 
 Existing views are not changed, so readers and other versions of the application
-go on undisturbed. Queries on a folder build their own views.`,
+go on undisturbed. Queries on a folder or a mirror build their own views.`,
 		Args: needs(0, 0),
 		RunE: s.action(func(ctx context.Context, _ []string) error { return s.deploy(ctx, prune) }),
 	}
@@ -29,15 +29,15 @@ func (s *session) deploy(ctx context.Context, prune bool) error {
 	if prune && !s.hasModelFile {
 		return usagef("there is no model file here, so --prune would remove every view; name the file with --model")
 	}
-	if err := app.Supports(s.model, app.Views); err != nil {
-		return err
-	}
 	if err := s.create(ctx); err != nil {
 		return err
 	}
-	db, err := s.app.Views()
+	db, err := s.app.Views(ctx)
 	if err == nil {
 		err = s.build(ctx, db)
+	}
+	if err == nil && s.model.Mirror.IsSet() && (s.wait || s.holdsMirror(ctx)) {
+		err = s.app.CatchUp(ctx, app.Mirror)
 	}
 	if err != nil {
 		return err

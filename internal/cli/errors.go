@@ -14,6 +14,7 @@ import (
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/embedded"
+	"github.com/readside/readside/feed"
 	"github.com/readside/readside/model"
 	"github.com/readside/readside/views"
 )
@@ -41,12 +42,17 @@ var nextSteps = []struct {
 }{
 	{views.ErrNotDeployed, "Run `readside deploy` to build it."},
 	{model.ErrUndeclared, "Declare it in " + model.DefaultFile + ", or name another model with --model."},
+	{feed.ErrNotBuilt, "Run `readside sync` to build it, or pass --wait."},
 	{embedded.ErrLocked, "Wait for that process to finish, or stop it."},
-	{readside.ErrDenied, "Check the user and password in the store's address."},
-	{readside.ErrUnavailable, "Check the store's address, and that it is running."},
+	{readside.ErrDenied, "Check the user and password in the server's address."},
+	{readside.ErrUnavailable, "Check the server's address, and that it is running."},
 }
 
 var addresses = regexp.MustCompile(`\w+:/[^\s"]+`)
+
+// redact returns err's text without passwords: an address in the wrong place
+// comes back in an error about a file or a flag.
+func redact(err error) string { return addresses.ReplaceAllStringFunc(err.Error(), model.Redact) }
 
 // exit finishes the output, reports err and returns the exit status.
 func (s *session) exit(ctx context.Context, err error) int {
@@ -67,8 +73,7 @@ func (s *session) exit(ctx context.Context, err error) int {
 		s.warn("interrupted")
 		return exitFailure
 	}
-	// An address in the wrong place comes back in an error about a file or a flag.
-	for line := range strings.SplitSeq("readside: "+addresses.ReplaceAllStringFunc(err.Error(), model.Redact), "\n") {
+	for line := range strings.SplitSeq("readside: "+redact(err), "\n") {
 		s.note("%s", line)
 	}
 	_, inModel := errors.AsType[*model.Error](err)

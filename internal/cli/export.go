@@ -27,7 +27,7 @@ func (s *session) export(ctx context.Context, selector readside.Selector) error 
 		return err
 	}
 	// CouchDB lists attachments as stubs. A folder keeps them in the document.
-	server, hasStubs := s.app.Store().(*couch.DB)
+	server, hasStubs := s.store.(*couch.DB)
 	for doc, err := range readside.List[readside.Doc](ctx, s.app, selector) {
 		if err == nil && hasStubs {
 			doc, err = server.InlineAttachments(ctx, doc)

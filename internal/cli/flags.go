@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A limit is a flag that takes a whole number from 1 up.
@@ -21,6 +22,27 @@ func (l *limit) Set(text string) error {
 		return errors.New("give a whole number, 1 or more")
 	}
 	*l = limit(n)
+	return nil
+}
+
+// A duration is a flag that takes a time above zero.
+type duration time.Duration
+
+func (d *duration) Type() string { return "DURATION" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Set(text string) error {
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed <= 0 {
+		return errors.New("give a time with its unit, such as 30s")
+	}
+	*d = duration(parsed)
 	return nil
 }
 

@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,18 +40,11 @@ func (s *session) get(ctx context.Context, ids []string, f getFlags) error {
 	if err := s.open(ctx); err != nil {
 		return err
 	}
-	found, missing, err := readside.GetMany[readside.Doc](ctx, s.app, ids)
+	found, _, err := readside.GetMany[readside.Doc](ctx, s.app, ids)
 	if err != nil {
 		return err
 	}
-	var docs []readside.Doc
-	for _, doc := range found {
-		if f.docType == "" || rawjson.Members(doc.JSON).Get(s.app.Documents().TypeField()).Str == f.docType {
-			docs = append(docs, doc)
-		} else {
-			missing = append(missing, doc.ID)
-		}
-	}
+	docs, missing, ambiguous := s.pick(ids, found, f.docType)
 	var with []views.Addition
 	if f.derived {
 		with = s.model.Derive()
@@ -60,10 +57,34 @@ func (s *session) get(ctx context.Context, ids []string, f getFlags) error {
 			return err
 		}
 	}
+	thing := "document"
 	if f.docType != "" {
-		return s.reportMissing(fmt.Sprintf("document of type %q", f.docType), missing)
+		thing = fmt.Sprintf("document of type %q", f.docType)
 	}
-	return s.reportMissing("document", missing)
+	return cmp.Or(ambiguous, s.reportMissing(thing, missing))
+}
+
+// pick keeps the found documents of a type, or for "" those whose id is in only
+// one. On MongoDB each collection may have it.
+func (s *session) pick(ids []string, found []readside.Doc, docType string) (docs []readside.Doc, missing []string, ambiguous error) {
+	types := map[string][]string{}
+	for _, doc := range found {
+		has := rawjson.Members(doc.JSON).Get(s.app.Documents().TypeField()).Str
+		if docType != "" && has != docType {
+			continue
+		}
+		if docs = append(docs, doc); !slices.Contains(types[doc.ID], has) {
+			types[doc.ID] = append(types[doc.ID], has)
+		}
+	}
+	for _, id := range ids {
+		if n := len(types[id]); n == 0 {
+			missing = append(missing, id)
+		} else if n > 1 {
+			ambiguous = errors.Join(ambiguous, fmt.Errorf("the id %q is %w: it is in %s; choose one with --type", id, readside.ErrAmbiguous, strings.Join(types[id], ", ")))
+		}
+	}
+	return slices.DeleteFunc(docs, func(doc readside.Doc) bool { return len(types[doc.ID]) > 1 }), missing, ambiguous
 }
 
 // enrich returns docs with additions, and warns of references that lead nowhere.
@@ -71,7 +92,7 @@ func (s *session) enrich(ctx context.Context, docs []readside.Doc, with []views.
 	if len(with) == 0 {
 		return docs, nil
 	}
-	db, err := s.app.Views()
+	db, err := s.openViews(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/readside/readside"
-	"github.com/readside/readside/embedded"
 	"github.com/readside/readside/internal/importer"
+	"github.com/readside/readside/views"
 )
 
 func (s *session) importCommand() *cobra.Command {
@@ -46,6 +46,9 @@ func (s *session) importFiles(ctx context.Context, files []string, opts importer
 	if err := opts.Validate(); err != nil {
 		return usagef("%w", err)
 	}
+	if err := s.writable(); err != nil {
+		return err
+	}
 	if _, err := importer.CheckFiles(files, opts.Stdin); err != nil {
 		return err
 	}
@@ -53,14 +56,15 @@ func (s *session) importFiles(ctx context.Context, files []string, opts importer
 		return err
 	}
 	// A folder updates its views as it writes, while each document is parsed anyway.
-	db, err := s.app.Views()
-	if _, isFolder := db.(*embedded.DB); isFolder {
-		if err := s.build(ctx, db); errors.Is(err, readside.ErrInvalid) {
+	switch {
+	case s.model.Mirror.IsSet(): // the views are there, and sync fills them
+	case s.model.Store.Scheme() == "":
+		if err := s.build(ctx, s.store.(views.Store)); errors.Is(err, readside.ErrInvalid) {
 			s.warn("%v", err) // this import may be what mends the document
 		} else if err != nil {
 			return err
 		}
-	} else if err == nil && !s.json && len(s.model.Declarations()) > 0 {
+	case !s.json && len(s.model.Declarations()) > 0:
 		defer s.note("Run `readside deploy` to build the model's views.")
 	}
 
@@ -68,7 +72,10 @@ func (s *session) importFiles(ctx context.Context, files []string, opts importer
 	opts.OnSkip = func(file string, line int, reason error) { s.note("%s: skipped: %v", position(file, line), reason) }
 	opts.OnNote = func(file string, line int, note string) { s.note("%s: %s", position(file, line), note) }
 	opts.OnProgress = func(p importer.Progress) { s.progress("importing", p.Bytes, p.Total) }
-	r, err := importer.Import(ctx, s.app.Store(), files, opts)
+	r, err := importer.Import(ctx, s.store, files, opts)
+	if err == nil {
+		err = s.waitIfAsked(ctx)
+	}
 	if err == nil && r.Failed > 0 {
 		err = errReported
 	}

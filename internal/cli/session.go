@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"strings"
 	"time"
@@ -15,12 +16,9 @@ import (
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/app"
+	"github.com/readside/readside/feed"
 	"github.com/readside/readside/model"
-	"github.com/readside/readside/views"
 )
-
-// folderWait is how long to wait for a folder, which lets short commands overlap.
-const folderWait = 3 * time.Second
 
 // A session is one run of the command: its settings, its output and what it opened.
 type session struct {
@@ -29,21 +27,29 @@ type session struct {
 	started bool // cobra accepted the command line
 
 	model        *model.Model
-	hasModelFile bool // or else the model is empty
-	app          *app.App
+	hasModelFile bool        // or else the model is empty
+	options      app.Options // a command may change them before it opens anything
+	wait         bool
+
+	app       *app.App
+	store     readside.Store
+	storeDown error           // why the command goes on without the store
+	ready     map[string]bool // the projections that openProjection has passed
 }
 
 func (s *session) addFlags(flags *pflag.FlagSet) {
 	s.flags = flags
 	flags.BoolVar(&s.json, "json", false, "print one JSON object a line")
+	flags.BoolVar(&s.wait, "wait", false, "wait until the projections hold everything written so far")
 	for _, setting := range [][2]string{
 		{"model", "the model `FILE` (default " + model.DefaultFile + ")"},
-		{"store", "`ADDRESS` of the documents: a folder, or a CouchDB database"},
+		{"store", "`ADDRESS` of the documents: a folder, or a CouchDB or MongoDB database"},
 		{"mirror", "`FOLDER` of a local copy that answers views"},
 		{"neo4j", "`URL` of Neo4j"},
 		{"opensearch", "`URL` of OpenSearch"},
 		{"redis", "`URL` of Redis"},
 		{"namespace", "`NAME` that keeps applications apart on shared servers"},
+		{"lease", "`DURATION` after which a silent follower's projection is taken over (default 6s)"},
 	} {
 		flags.String(setting[0], "", fmt.Sprintf("%s [$%s]", setting[1], variable(setting[0])))
 	}
@@ -65,7 +71,7 @@ func (s *session) setting(name string) (value string, given bool) {
 func (s *session) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		s.started = true
-		if err := s.loadModel(); err != nil {
+		if err := cmp.Or(s.loadModel(), s.loadOptions()); err != nil {
 			return err
 		}
 		err := run(cmd.Context(), args)
@@ -74,6 +80,22 @@ func (s *session) action(run func(ctx context.Context, args []string) error) fun
 		}
 		return err
 	}
+}
+
+// minLease leaves time for a commit between two heartbeats.
+const minLease = 100 * time.Millisecond
+
+func (s *session) loadOptions() error {
+	var lease duration
+	if text, _ := s.setting("lease"); text != "" && (lease.Set(text) != nil || time.Duration(lease) < minLease) {
+		return usagef("--lease %s: give a time of %v or more, such as 6s", text, minLease)
+	}
+	s.ready = map[string]bool{}
+	s.options = app.Options{
+		MustExist: true, Lazy: true, Wait: folderWait,
+		Feed: feed.Options{Lease: time.Duration(lease), Patience: defaultPatience, Logger: slog.New(slog.DiscardHandler)},
+	}
+	return nil
 }
 
 // loadModel reads the model file, and applies the overrides to it.
@@ -100,35 +122,8 @@ func (s *session) loadModel() error {
 		m.Namespace = namespace
 	}
 	if !m.Store.IsSet() {
-		return usagef("--store is empty: name a folder or a CouchDB database")
+		return usagef("--store is empty: name a folder or a database")
 	}
 	s.model = m
 	return nil
-}
-
-// open opens the store, which must exist.
-func (s *session) open(ctx context.Context) error {
-	err := s.openWith(ctx, &app.Options{MustExist: true, Wait: folderWait})
-	if errors.Is(err, readside.ErrNotFound) {
-		return fmt.Errorf("there is no store at %s; create it with `readside import FILE`, or name another with --store", s.model.Store)
-	}
-	return err
-}
-
-// create opens the store, and creates it if need be.
-func (s *session) create(ctx context.Context) error {
-	return s.openWith(ctx, &app.Options{Wait: folderWait})
-}
-
-func (s *session) openWith(ctx context.Context, opts *app.Options) (err error) {
-	s.app, err = app.Open(ctx, s.model, opts)
-	return err
-}
-
-// openViews opens the store that answers views.
-func (s *session) openViews(ctx context.Context) (views.Store, error) {
-	if err := s.open(ctx); err != nil {
-		return nil, err
-	}
-	return s.app.Views()
 }
