@@ -33,13 +33,7 @@ func TestEmbedded(t *testing.T) { graphtest.Run(t, onEmbedded) }
 
 func TestCouchDB(t *testing.T) { graphtest.Run(t, onCouchDB) }
 
-func TestFacebook(t *testing.T) {
-	b, _ := graphtest.LoadEdgeList(t, onEmbedded, "facebook/edges.csv")
-	got, err := graph.Triangles(t.Context(), b.Graph, graphtest.Friends, nil)
-	if want := (graph.Counts{Nodes: 4039, Edges: 88_234, Triangles: 1_612_010}); err != nil || got != want {
-		t.Errorf("got %+v, %v; want %+v", got, err, want)
-	}
-}
+func TestFacebook(t *testing.T) { graphtest.Facebook(t, onEmbedded) }
 
 func BenchmarkFacebook(b *testing.B) {
 	backend, _ := graphtest.LoadEdgeList(b, onEmbedded, "facebook/edges.csv")

@@ -76,4 +76,18 @@ func (e Edge) parse() (fields, error) {
 // oneKind reports whether a key means the same node at either end.
 func (e Edge) oneKind() bool { return e.From.Node.Label == e.To.Node.Label }
 
+// kindAt returns the kind of node at the end where d starts.
+func (e Edge) kindAt(d Direction) Node {
+	kind, _ := orient(d, e.From.Node, e.To.Node)
+	return kind
+}
+
+// onward returns the side from which a walk that took a step from d goes on.
+func (e Edge) onward(d Direction) Direction {
+	if e.oneKind() {
+		return d
+	}
+	return d.opposite()
+}
+
 func (e Edge) wrap(err error) error { return fmt.Errorf("edge %q: %w", e.Name, err) }

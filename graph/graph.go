@@ -1,5 +1,6 @@
 // Package graph answers questions about how documents relate: who is likely to
-// connect next, and how many triangles there are.
+// connect next, what to recommend, which side everyone is on, which ties hold
+// groups together, and how to get from one node to another.
 //
 // Nodes and edges are declared as plain values, over the documents as they are:
 //
@@ -16,8 +17,9 @@
 // neighbours if the sum is positive. No node is its own neighbour.
 //
 // A query reflects the writes that were acknowledged before it began, and may
-// see some that are made while it runs. It never samples: it gives the exact
-// answer, or the error of its context.
+// see some that are made while it runs. It gives the exact answer, the same on
+// every back end, or the error of its context. It samples only if an option asks
+// for that, and then its result says so.
 package graph
 
 import (
@@ -65,6 +67,20 @@ const (
 
 func (d Direction) opposite() Direction { return In - d }
 
+// startSide returns the direction that starts at a query's key.
+func startSide(reverse bool) Direction {
+	if reverse {
+		return In
+	}
+	return Out
+}
+
+// A Ref names one node.
+type Ref struct {
+	Label string `json:"label"`
+	Key   string `json:"key"`
+}
+
 // orient turns a from and a to into the end that d starts at and the end that it
 // leads to. It also turns them back.
 func orient[T any](d Direction, from, to T) (near, far T) {
@@ -72,6 +88,27 @@ func orient[T any](d Direction, from, to T) (near, far T) {
 		return to, from
 	}
 	return from, to
+}
+
+// notNegative checks an option that counts something.
+func notNegative(name string, n int) error {
+	if n < 0 {
+		return invalid("%s %d: it cannot be negative", name, n)
+	}
+	return nil
+}
+
+// answer runs a query on a new walker, and names it in any error.
+func answer[T any](name string, g Adjacency, e Edge, query func(*walker) (T, error)) (T, error) {
+	var result T
+	w, err := newWalker(g, e)
+	if err == nil {
+		result, err = query(w)
+	}
+	if err != nil {
+		return *new(T), fmt.Errorf("%s: %w", name, e.wrap(err))
+	}
+	return result, nil
 }
 
 // invalid returns an error that reads "invalid ..." and is readside.ErrInvalid.

@@ -17,6 +17,8 @@ type arc struct {
 type lists struct {
 	starts []int // node n has nodes[starts[n]:starts[n+1]]
 	nodes  []int32
+	// weights runs beside nodes, in the lists that have them.
+	weights []float64
 }
 
 // of returns the list of a node, which is empty if it was numbered after l was made.
@@ -25,6 +27,65 @@ func (l lists) of(node int32) []int32 {
 		return nil
 	}
 	return l.nodes[l.starts[node]:l.starts[node+1]]
+}
+
+// weighted yields the members of a node's list with their weights.
+func (l lists) weighted(node int32) iter.Seq2[int32, float64] {
+	return func(yield func(int32, float64) bool) {
+		for i, to := range l.of(node) {
+			if !yield(to, l.weights[l.starts[node]+i]) {
+				return
+			}
+		}
+	}
+}
+
+// weight returns the weight of to in the ascending list of from, or 0.
+func (l lists) weight(from, to int32) float64 {
+	if i, found := slices.BinarySearch(l.of(from), to); found {
+		return l.weights[l.starts[from]+i]
+	}
+	return 0
+}
+
+// transpose returns l with its arrows turned round or, if both, with the turned
+// ones added. The lists ascend, if both only where l leads from low to high.
+func (l lists) transpose(both bool) lists {
+	n := len(l.starts) - 1
+	turned := func(yield func(node, member int32, at int) bool) {
+		for from := range int32(n) {
+			for i, to := range l.of(from) {
+				if at := l.starts[from] + i; !yield(to, from, at) || both && !yield(from, to, at) {
+					return
+				}
+			}
+		}
+	}
+	var t lists
+	t.starts, t.nodes = bucket(n, func(yield func(int32, int32) bool) {
+		turned(func(node, member int32, _ int) bool { return yield(node, member) })
+	})
+	_, t.weights = bucket(n, func(yield func(int32, float64) bool) {
+		turned(func(node, _ int32, at int) bool { return yield(node, l.weights[at]) })
+	})
+	return t
+}
+
+// shared yields the members of both ascending lists, ascending. Its cost is set
+// by the shorter one, so that a hub's list is never walked for a leaf.
+func shared(a, b []int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		short, long := a, b
+		if len(short) > len(long) {
+			short, long = long, short
+		}
+		for _, node := range short {
+			at, found := slices.BinarySearch(long, node)
+			if long = long[at:]; found && !yield(node) {
+				return
+			}
+		}
+	}
 }
 
 // pairs yields each node with each member of its list.
@@ -58,9 +119,14 @@ func bucket[T any](n int, items iter.Seq2[int32, T]) (starts []int, sorted []T) 
 	return starts[:n+1], sorted
 }
 
+// These say which pairs count, by the sum of their weights.
+func positive(sum float64) bool { return sum > 0 }
+func signed(sum float64) bool   { return sum != 0 }
+func linked(float64) bool       { return true }
+
 // simplify returns, for each of n nodes, the other nodes to which its arcs add up
-// to a positive weight, ascending.
-func simplify(ctx context.Context, n int, arcs []arc) (lists, error) {
+// to a weight that counts, ascending.
+func simplify(ctx context.Context, n int, arcs []arc, counts func(sum float64) bool) (lists, error) {
 	starts, arcs := bucket(n, func(yield func(int32, arc) bool) {
 		for _, a := range arcs {
 			if a.from != a.to && !yield(a.from, a) {
@@ -68,7 +134,7 @@ func simplify(ctx context.Context, n int, arcs []arc) (lists, error) {
 			}
 		}
 	})
-	l := lists{starts: make([]int, n+1), nodes: make([]int32, 0, len(arcs))}
+	l := lists{starts: make([]int, n+1), nodes: make([]int32, 0, len(arcs)), weights: make([]float64, 0, len(arcs))}
 	for node := range n {
 		if err := ctx.Err(); err != nil {
 			return lists{}, err
@@ -87,8 +153,8 @@ func simplify(ctx context.Context, n int, arcs []arc) (lists, error) {
 			for ; len(own) > 0 && own[0].to == to; own = own[1:] {
 				sum += own[0].weight
 			}
-			if sum > 0 {
-				l.nodes = append(l.nodes, to)
+			if counts(sum) {
+				l.nodes, l.weights = append(l.nodes, to), append(l.weights, sum)
 			}
 		}
 		l.starts[node+1] = len(l.nodes)

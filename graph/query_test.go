@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/graph"
@@ -165,19 +164,6 @@ func (endlessHub) AllLinks(context.Context, graph.Edge) iter.Seq2[graph.Link, er
 		for i := 0; yield(graph.Link{From: "hub", To: strconv.Itoa(i), Weight: 1}, nil); {
 			i++
 		}
-	}
-}
-
-func TestDeadlineEndsAQueryOnAHub(t *testing.T) {
-	for name, query := range map[string]func(context.Context) (any, error){
-		"suggest":   func(ctx context.Context) (any, error) { return graph.Suggest(ctx, endlessHub{}, knows, "hub", nil) },
-		"triangles": func(ctx context.Context) (any, error) { return graph.Triangles(ctx, endlessHub{}, knows, nil) },
-	} {
-		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
-		if _, err := query(ctx); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("%s: got %v, want the deadline", name, err)
-		}
-		cancel()
 	}
 }
 

@@ -57,15 +57,13 @@ type Suggestion struct {
 // If e joins two kinds of node, the suggestions are of the same kind as the
 // node: for a user, the users who voted for the same ideas.
 func Suggest(ctx context.Context, g Adjacency, e Edge, key string, opts *SuggestOptions) ([]Suggestion, error) {
-	var found []Suggestion
-	s, err := newSuggester(g, e, *cmp.Or(opts, &SuggestOptions{}))
-	if err == nil {
-		found, err = s.suggest(ctx, key)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("suggest for %.100q: %w", key, e.wrap(err))
-	}
-	return found, nil
+	return answer(fmt.Sprintf("suggest for %.100q", key), g, e, func(w *walker) ([]Suggestion, error) {
+		s, err := newSuggester(w, *cmp.Or(opts, &SuggestOptions{}))
+		if err != nil {
+			return nil, err
+		}
+		return s.suggest(ctx, key)
+	})
 }
 
 type suggester struct {
@@ -86,25 +84,18 @@ type candidate struct {
 	score  float64
 }
 
-func newSuggester(g Adjacency, e Edge, opts SuggestOptions) (*suggester, error) {
+func newSuggester(w *walker, opts SuggestOptions) (*suggester, error) {
 	switch opts.Score {
 	case "", Common, Jaccard, AdamicAdar, Resource:
 	default:
 		return nil, invalid("score %q: use %s, %s, %s or %s", opts.Score, Common, Jaccard, AdamicAdar, Resource)
 	}
-	if opts.Limit < 0 {
-		return nil, invalid("limit %d: it cannot be negative", opts.Limit)
-	}
-	opts.Limit = cmp.Or(opts.Limit, defaultLimit)
-	w, err := newWalker(g, e)
-	if err != nil {
+	if err := notNegative("limit", opts.Limit); err != nil {
 		return nil, err
 	}
-	s := &suggester{walker: w, SuggestOptions: opts, side: Out, kind: e.From.Node}
-	if opts.Reverse {
-		s.side, s.kind = In, e.To.Node
-	}
-	return s, nil
+	opts.Limit = cmp.Or(opts.Limit, defaultLimit)
+	side := startSide(opts.Reverse)
+	return &suggester{walker: w, SuggestOptions: opts, side: side, kind: w.edge.kindAt(side)}, nil
 }
 
 func (s *suggester) suggest(ctx context.Context, key string) ([]Suggestion, error) {
@@ -192,7 +183,9 @@ func (s *suggester) compare(a, b candidate) int {
 // best settles the candidates in at most two batches: the most promising, and
 // then all the others that could still make the list.
 func (s *suggester) best(ctx context.Context, candidates []candidate) ([]candidate, error) {
-	slices.SortFunc(candidates, s.compare)
+	if err := sortFunc(ctx, candidates, s.compare); err != nil {
+		return nil, err
+	}
 	limit := min(s.Limit, len(candidates))
 	batch := min(2*limit, len(candidates))
 	var best []candidate
@@ -202,7 +195,9 @@ func (s *suggester) best(ctx context.Context, candidates []candidate) ([]candida
 			return nil, err
 		}
 		best, candidates = append(best, settled...), candidates[batch:]
-		slices.SortFunc(best, s.compare)
+		if err := sortFunc(ctx, best, s.compare); err != nil {
+			return nil, err
+		}
 		if batch = len(candidates); len(best) >= limit {
 			best = best[:limit]
 			batch, _ = slices.BinarySearchFunc(candidates, best[limit-1], s.compare)

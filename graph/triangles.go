@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"fmt"
 	"slices"
 )
 
@@ -26,28 +25,18 @@ type Counts struct {
 // Triangles counts the nodes, edges and triangles that e makes. It reads each
 // link once, and holds the graph in memory as integers.
 func Triangles(ctx context.Context, g Adjacency, e Edge, opts *TriangleOptions) (Counts, error) {
-	counts, err := countAll(ctx, g, e, opts != nil && opts.Directed)
-	if err != nil {
-		return Counts{}, fmt.Errorf("triangles: %w", e.wrap(err))
-	}
-	return counts, nil
+	return answer("triangles", g, e, func(w *walker) (Counts, error) {
+		return countAll(ctx, w, opts != nil && opts.Directed)
+	})
 }
 
-func countAll(ctx context.Context, g Adjacency, e Edge, directed bool) (Counts, error) {
-	w, err := newWalker(g, e)
-	if err != nil {
-		return Counts{}, err
-	}
+func countAll(ctx context.Context, w *walker, directed bool) (Counts, error) {
 	graph, err := w.whole(ctx, directed)
 	if err != nil {
 		return Counts{}, err
 	}
 	counts := Counts{Edges: int64(len(graph.nodes))}
-	degrees := make([]int32, len(w.keys))
-	for from, to := range graph.pairs() {
-		degrees[from]++
-		degrees[to]++
-	}
+	degrees := graph.degrees()
 	for _, degree := range degrees {
 		if degree > 0 {
 			counts.Nodes++
@@ -56,11 +45,21 @@ func countAll(ctx context.Context, g Adjacency, e Edge, directed bool) (Counts, 
 
 	up := upward(graph, degrees)
 	if directed {
-		counts.Triangles, err = countCycles(ctx, graph, up)
+		err = eachCycle(ctx, graph, up, func(_, _, _ int32) { counts.Triangles++ })
 	} else {
 		err = eachTriangle(ctx, up, func(_, _ int32, thirds []int32) { counts.Triangles += int64(len(thirds)) })
 	}
 	return counts, err
+}
+
+// degrees counts the pairs that each node is in, at either end.
+func (l lists) degrees() []int32 {
+	degrees := make([]int32, len(l.starts)-1)
+	for from, to := range l.pairs() {
+		degrees[from]++
+		degrees[to]++
+	}
+	return degrees
 }
 
 // upward lists each pair of graph once, under the node of lower degree. No list
@@ -116,18 +115,17 @@ func eachTriangle(ctx context.Context, up lists, visit func(a, b int32, thirds [
 	return nil
 }
 
-// countCycles counts the ways round each triangle that graph's arrows allow.
-func countCycles(ctx context.Context, graph, up lists) (cycles int64, err error) {
-	err = eachTriangle(ctx, up, func(a, b int32, thirds []int32) {
+// eachCycle visits the ways round each triangle that graph's arrows allow.
+func eachCycle(ctx context.Context, graph, up lists, visit func(a, b, c int32)) error {
+	return eachTriangle(ctx, up, func(a, b int32, thirds []int32) {
 		forth, back := graph.has(a, b), graph.has(b, a)
 		for _, c := range thirds {
 			if forth && graph.has(b, c) && graph.has(c, a) {
-				cycles++
+				visit(a, b, c)
 			}
 			if back && graph.has(a, c) && graph.has(c, b) {
-				cycles++
+				visit(a, c, b)
 			}
 		}
 	})
-	return cycles, err
 }

@@ -21,17 +21,24 @@ type walker struct {
 	// are one map if the labels are the same.
 	ids  [2]map[string]int32
 	keys []string // by number
+	// counts picks the pairs that are neighbours.
+	counts func(sum float64) bool
 }
 
 func newWalker(source Adjacency, e Edge) (*walker, error) {
 	if _, err := e.parse(); err != nil {
 		return nil, err
 	}
-	w := &walker{source: source, edge: e, ids: [2]map[string]int32{{}, {}}}
-	if e.oneKind() {
-		w.ids[In] = w.ids[Out]
+	return (&walker{source: source, edge: e}).fresh(), nil
+}
+
+// fresh returns a walker of the same edge that has met no node.
+func (w *walker) fresh() *walker {
+	next := &walker{source: w.source, edge: w.edge, ids: [2]map[string]int32{{}, {}}, counts: positive}
+	if w.edge.oneKind() {
+		next.ids[In] = next.ids[Out]
 	}
-	return w, nil
+	return next
 }
 
 // id returns the number of the node with this key at the end where d starts.
@@ -56,18 +63,88 @@ func (w *walker) keysOf(nodes []int32) []string {
 // whole returns every pair of neighbours: as the links point if directed, and
 // otherwise once, from the lower number to the higher.
 func (w *walker) whole(ctx context.Context, directed bool) (lists, error) {
-	var arcs []arc
-	err := drain(ctx, w.source.AllLinks(ctx, w.edge), func(link Link) {
-		from, to := w.id(Out, link.From), w.id(In, link.To)
-		if !directed && from > to {
-			from, to = to, from
-		}
-		arcs = append(arcs, arc{from, to, link.Weight})
-	})
+	arcs, err := w.allArcs(ctx)
 	if err != nil {
 		return lists{}, err
 	}
-	return simplify(ctx, len(w.keys), arcs)
+	return w.pairUp(ctx, arcs, directed)
+}
+
+func (w *walker) allArcs(ctx context.Context) (arcs []arc, err error) {
+	err = drain(ctx, w.source.AllLinks(ctx, w.edge), func(link Link) {
+		arcs = append(arcs, arc{w.id(Out, link.From), w.id(In, link.To), link.Weight})
+	})
+	return arcs, err
+}
+
+func (w *walker) pairUp(ctx context.Context, arcs []arc, directed bool) (lists, error) {
+	for i, a := range arcs {
+		if !directed && a.from > a.to {
+			arcs[i].from, arcs[i].to = a.to, a.from
+		}
+	}
+	return simplify(ctx, len(w.keys), arcs, w.counts)
+}
+
+// A tie leads to a neighbour.
+type tie struct {
+	key    string
+	weight float64
+}
+
+// ties is around by keys: it gives each of some distinct nodes its neighbours, in
+// the order of their keys. Its cost does not grow with the steps taken before.
+func (w *walker) ties(ctx context.Context, keys []string, side Direction, directed bool) ([][]tie, error) {
+	step := w.fresh()
+	step.counts = w.counts
+	nodes := make([]int32, len(keys))
+	for i, key := range keys {
+		nodes[i] = step.id(side, key)
+	}
+	near, err := step.around(ctx, nodes, side, directed)
+	if err != nil {
+		return nil, err
+	}
+	// Turned round twice, by way of the keys' order, each list is in that order.
+	order, err := step.byKey(ctx)
+	if err != nil || len(keys) == 0 {
+		return nil, err
+	}
+	all, room, back := make([][]tie, len(keys)), make([]tie, len(near.nodes)), near.transpose(false)
+	for _, node := range nodes {
+		all[node] = room[near.starts[node]:near.starts[node]:near.starts[node+1]]
+	}
+	for _, far := range order {
+		for node, weight := range back.weighted(far) {
+			all[node] = append(all[node], tie{step.keys[far], weight})
+		}
+	}
+	return all, ctx.Err()
+}
+
+// byKey returns the nodes in the order of their keys, and From before To.
+func (w *walker) byKey(ctx context.Context) ([]int32, error) {
+	order := make([]int32, len(w.keys))
+	for i := range order {
+		order[i] = int32(i)
+	}
+	return order, sortFunc(ctx, order, func(a, b int32) int {
+		if c := strings.Compare(w.keys[a], w.keys[b]); c != 0 {
+			return c
+		}
+		return int(w.sideOf(a) - w.sideOf(b))
+	})
+}
+
+// sideOf returns the direction that starts at a node: Out, if there is one kind.
+func (w *walker) sideOf(node int32) Direction {
+	if w.edge.oneKind() {
+		return Out
+	}
+	if id, ok := w.ids[Out][w.keys[node]]; ok && id == node {
+		return Out
+	}
+	return In
 }
 
 // around returns the neighbours of some nodes, which are at the end where side
@@ -105,7 +182,7 @@ func (w *walker) around(ctx context.Context, nodes []int32, side Direction, dire
 		}
 		add(side.opposite(), link)
 	}
-	return simplify(ctx, len(w.keys), arcs)
+	return simplify(ctx, len(w.keys), arcs, w.counts)
 }
 
 // drain calls visit with each link, until they or the context end.

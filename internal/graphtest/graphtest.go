@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"os"
 	"slices"
 	"testing"
 
@@ -47,6 +48,14 @@ func Run(t *testing.T, open Open) {
 	t.Run("Streams", func(t *testing.T) { testStreams(t, open) })
 	t.Run("Random", func(t *testing.T) { testRandom(t, open) })
 	t.Run("Karate", func(t *testing.T) { testKarate(t, open) })
+	t.Run("Tribes", func(t *testing.T) { testTribes(t, open) })
+	t.Run("Alliances", func(t *testing.T) { testAlliances(t, open) })
+	t.Run("Facebook", func(t *testing.T) {
+		if os.Getenv("READSIDE_TEST_LARGE_GRAPHS") == "" {
+			t.Skip("set READSIDE_TEST_LARGE_GRAPHS to load 88,234 links")
+		}
+		Facebook(t, open)
+	})
 	t.Run("Countries", func(t *testing.T) { testCountries(t, open) })
 }
 

@@ -16,6 +16,7 @@ type oracle struct {
 	nodes   []node // in the order of their keys
 	weights map[[2]node]float64
 	claimed map[node]bool
+	topics  map[node][]string
 }
 
 type node struct{ label, key string }
@@ -33,11 +34,18 @@ func newOracle(e graph.Edge, links []graph.Link, claimed map[node]bool) oracle {
 }
 
 func (o oracle) leads(a, b node, directed bool) bool {
-	weight := o.weights[[2]node{a, b}]
-	if !directed {
-		weight += o.weights[[2]node{b, a}]
+	return o.weight(a, b, directed) > 0
+}
+
+func (o oracle) weight(a, b node, directed bool) float64 {
+	switch {
+	case a == b:
+		return 0
+	case directed:
+		return o.weights[[2]node{a, b}]
+	default:
+		return o.weights[[2]node{a, b}] + o.weights[[2]node{b, a}]
 	}
-	return a != b && weight > 0
 }
 
 func (o oracle) count(holds func(node) bool) (n int64) {

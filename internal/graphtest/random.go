@@ -23,6 +23,9 @@ type world struct {
 	pending []string
 	links   map[string]map[string][]graph.Link // by edge name, then document id
 	claims  map[string]node                    // by document id
+	topics  map[string][]string                // by document id
+	// seen counts the results of each kind that were compared with an oracle.
+	seen map[string]int
 }
 
 var (
@@ -40,6 +43,8 @@ func testRandom(t *testing.T, open Open) {
 				Rand:   rand.New(rand.NewPCG(seed, 0)),
 				links:  map[string]map[string][]graph.Link{follows.Name: {}, rated.Name: {}, related.Name: {}},
 				claims: map[string]node{},
+				topics: map[string][]string{},
+				seen:   map[string]int{},
 			}
 			for round := range 2 {
 				w.grow(round)
@@ -47,6 +52,11 @@ func testRandom(t *testing.T, open Open) {
 				b.delete(t, w.shrink()...)
 				for _, e := range edges {
 					w.check(t, b, e)
+				}
+			}
+			for kind, n := range w.seen {
+				if n == 0 {
+					t.Errorf("the random graphs have no %s to compare", kind)
 				}
 			}
 		})
@@ -90,12 +100,21 @@ func (w *world) grow(round int) {
 		suffix := fmt.Sprintf("-%d-%d", round, n)
 		code, json := w.key()
 		w.claims["film"+suffix] = node{film.Label, code}
-		w.write("film"+suffix, "film", `"code":%s`, json)
+		w.write("film"+suffix, "film", `"code":%s,"about":%s`, json, w.about("film"+suffix))
 		for i := range 3 {
 			w.addRating(fmt.Sprint("rating", i, suffix))
 		}
 		w.addMap("map" + suffix)
 	}
+}
+
+// about picks the topics of a document, and returns them as JSON.
+func (w *world) about(id string) string {
+	w.topics[id] = nil
+	for range w.IntN(3) {
+		w.topics[id] = append(w.topics[id], strconv.Itoa(w.IntN(3)))
+	}
+	return "[" + strings.Join(w.topics[id], ",") + "]"
 }
 
 func (w *world) addUser(id string) {
@@ -107,7 +126,7 @@ func (w *world) addUser(id string) {
 		}
 	}
 	w.claims[id] = node{user.Label, id}
-	w.write(id, "user", `"follows":[%s]`, strings.Join(elements, ","))
+	w.write(id, "user", `"follows":[%s],"about":%s`, strings.Join(elements, ","), w.about(id))
 }
 
 func (w *world) addRating(id string) {
@@ -147,18 +166,32 @@ func (w *world) shrink() []string {
 	return ids
 }
 
-func (w *world) check(t *testing.T, b Backend, e graph.Edge) {
-	var links []graph.Link
+func (w *world) linksOf(e graph.Edge) (links []graph.Link) {
 	for _, id := range slices.Sorted(maps.Keys(w.links[e.Name])) {
 		links = append(links, w.links[e.Name][id]...)
 	}
-	b.checkLinks(t, e, links)
+	return links
+}
 
-	claimed := map[node]bool{}
-	for _, n := range w.claims {
-		claimed[n] = true
+func (w *world) oracle(e graph.Edge) oracle {
+	o := newOracle(e, w.linksOf(e), map[node]bool{})
+	o.topics = map[node][]string{}
+	for _, id := range slices.Sorted(maps.Keys(w.claims)) {
+		if n := w.claims[id]; !o.claimed[n] {
+			o.claimed[n], o.topics[n] = true, slices.Compact(slices.Sorted(slices.Values(w.topics[id])))
+		}
 	}
-	o := newOracle(e, links, claimed)
+	return o
+}
+
+func (w *world) check(t *testing.T, b Backend, e graph.Edge) {
+	b.checkLinks(t, e, w.linksOf(e))
+	o := w.oracle(e)
+	c := checker{t, b, o, w.Rand, w.seen}
+	c.wholeGraph()
+	c.walks()
+	c.recommendations(w.oracle(follows))
+
 	compared := 0
 	for _, directed := range []bool{false, true} {
 		b.checkCounts(t, e, directed, o.counts(directed))

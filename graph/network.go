@@ -1,0 +1,53 @@
+package graph
+
+import "context"
+
+// A network is the whole simple graph of an edge, in memory. Its nodes are
+// numbered in the order of their keys, so that nothing computed from it depends
+// on the order in which a back end gave the links.
+type network struct {
+	edge     Edge
+	directed bool
+	keys     []string
+	sides    []Direction // that start at each node
+	// out and in are ascending, and are the same lists unless directed.
+	out, in lists
+}
+
+// network reads every link. It uses up w.
+func (w *walker) network(ctx context.Context, directed bool) (*network, error) {
+	arcs, err := w.allArcs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	order, err := w.byKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	n := &network{edge: w.edge, directed: directed, keys: w.keysOf(order), sides: make([]Direction, len(order))}
+	numbers := make([]int32, len(order))
+	for number, node := range order {
+		numbers[node] = int32(number)
+	}
+	for i, a := range arcs {
+		arcs[i].from, arcs[i].to = numbers[a.from], numbers[a.to]
+		if !w.edge.oneKind() {
+			n.sides[numbers[a.to]] = In
+		}
+	}
+	w.ids, w.keys = [2]map[string]int32{}, n.keys
+	if n.out, err = w.pairUp(ctx, arcs, directed); err != nil {
+		return nil, err
+	}
+	if n.in = n.out.transpose(!directed); !directed {
+		n.out = n.in
+	}
+	return n, ctx.Err()
+}
+
+func (n *network) size() int32 { return int32(len(n.keys)) }
+
+func (n *network) ref(node int32) Ref { return Ref{n.edge.kindAt(n.sides[node]).Label, n.keys[node]} }
+
+// upward is the input of [eachTriangle].
+func (n *network) upward() lists { return upward(n.out, n.out.degrees()) }

@@ -1,0 +1,130 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+// A Forecast is what [Balance] expects of the pairs that have no tie yet.
+type Forecast struct {
+	// Pairs counts those that share a neighbour, and Conflicts those of them with
+	// evidence both ways.
+	Pairs     int64 `json:"pairs"`
+	Conflicts int64 `json:"conflicts"`
+	// Predictions are the first of them: the widest majority first, then the most
+	// evidence, then by keys.
+	Predictions []Prediction `json:"predictions"`
+	// SkippedHubs counts the nodes that MaxDegree left out. If there are any, the
+	// forecast rests on a sample of the evidence.
+	SkippedHubs int `json:"skipped_hubs"`
+}
+
+// A Prediction is the sign that keeps most triangles on a pair balanced. Only
+// ties that exist are evidence: one prediction never supports another.
+type Prediction struct {
+	A string `json:"a"`
+	B string `json:"b"`
+	// Sign is 1 for friends, -1 for enemies, and 0 if the evidence is even.
+	Sign int `json:"sign"`
+	// Friendly are the shared friends and shared enemies, and Hostile are those
+	// who are a friend of one and an enemy of the other. Both are ascending.
+	Friendly []string `json:"friendly"`
+	Hostile  []string `json:"hostile"`
+	// Conflict says that there are both, so either sign unbalances a triangle.
+	Conflict bool `json:"conflict"`
+}
+
+// An openPair is a pair with no tie, and the votes of its shared neighbours.
+type openPair struct{ a, b, friendly, hostile int32 }
+
+func (p openPair) majority() int32 { return max(p.friendly-p.hostile, p.hostile-p.friendly) }
+func (p openPair) conflict() bool  { return p.friendly > 0 && p.hostile > 0 }
+
+func (p openPair) compare(q openPair) int {
+	return int(cmp.Or(q.majority()-p.majority(), q.friendly+q.hostile-p.friendly-p.hostile, p.a-q.a, p.b-q.b))
+}
+
+func (n *network) forecast(ctx context.Context, opts BalanceOptions) (*Forecast, error) {
+	f := &Forecast{Predictions: []Prediction{}}
+	skip := make([]bool, n.size())
+	for node := range n.size() {
+		if opts.MaxDegree > 0 && max(len(n.out.of(node)), len(n.in.of(node))) > opts.MaxDegree {
+			skip[node] = true
+			f.SkippedHubs++
+		}
+	}
+	first := shortlist[openPair]{limit: opts.Limit, compare: openPair.compare}
+	err := n.eachOpenPair(ctx, skip, func(p openPair) {
+		if f.Pairs++; p.conflict() {
+			f.Conflicts++
+		}
+		if p.conflict() || !opts.ConflictsOnly {
+			first.add(ctx, p)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	listed, err := first.sorted(ctx)
+	for _, p := range listed {
+		if err = ctx.Err(); err != nil {
+			break
+		}
+		f.Predictions = append(f.Predictions, n.explain(p, skip))
+	}
+	return f, err
+}
+
+// eachOpenPair visits each pair where b→middle→a, but not a→b. It holds the votes
+// for one a at a time, because the pairs can far outnumber the ties.
+func (n *network) eachOpenPair(ctx context.Context, skip []bool, visit func(openPair)) error {
+	votes := make([][2]int32, n.size()) // friendly and hostile
+	var reached []int32
+	for a := range n.size() {
+		for middle, first := range n.in.weighted(a) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if skip[middle] {
+				continue
+			}
+			others, from := n.in.of(middle), 0
+			if !n.directed {
+				from, _ = slices.BinarySearch(others, a)
+			}
+			weights := n.in.weights[n.in.starts[middle]+from:]
+			for i, b := range others[from:] {
+				if votes[b] == [2]int32{} {
+					reached = append(reached, b)
+				}
+				votes[b][(1-sign(first)*sign(weights[i]))/2]++
+			}
+		}
+		for _, b := range reached {
+			if b != a && !n.out.has(a, b) {
+				visit(openPair{a, b, votes[b][0], votes[b][1]})
+			}
+			votes[b] = [2]int32{}
+		}
+		reached = reached[:0]
+	}
+	return nil
+}
+
+func (n *network) explain(pair openPair, skip []bool) Prediction {
+	p := Prediction{
+		A: n.keys[pair.a], B: n.keys[pair.b], Sign: cmp.Compare(pair.friendly, pair.hostile),
+		Friendly: []string{}, Hostile: []string{}, Conflict: pair.conflict(),
+	}
+	for middle := range shared(n.in.of(pair.a), n.out.of(pair.b)) {
+		switch {
+		case skip[middle]:
+		case sign(n.in.weight(pair.a, middle)) == sign(n.out.weight(pair.b, middle)):
+			p.Friendly = append(p.Friendly, n.keys[middle])
+		default:
+			p.Hostile = append(p.Hostile, n.keys[middle])
+		}
+	}
+	return p
+}
