@@ -34,22 +34,23 @@ func kindOf(err error) error {
 		return nil
 	case errors.Is(err, mongo.ErrClientDisconnected):
 		return readside.ErrClosed
-	case hasCode(err, 13, 18, 334, 8000): // Unauthorized, AuthenticationFailed, MechanismUnavailable, Atlas's refusal
+	case HasCode(err, 13, 18, 334, 8000): // Unauthorized, AuthenticationFailed, MechanismUnavailable, Atlas's refusal
 		return readside.ErrDenied
-	case hasCode(err, 136, 280, 286): // CappedPositionLost, ChangeStreamFatalError, ChangeStreamHistoryLost
+	case HasCode(err, 136, 280, 286): // CappedPositionLost, ChangeStreamFatalError, ChangeStreamHistoryLost
 		return readside.ErrHistoryLost
-	case hasCode(err, 2, 9, 14, 73): // BadValue, FailedToParse, TypeMismatch, InvalidNamespace
+	case HasCode(err, 2, 9, 14, 73): // BadValue, FailedToParse, TypeMismatch, InvalidNamespace
 		return readside.ErrInvalid
 	case noServer, noConnection, mongo.IsNetworkError(err), mongo.IsTimeout(err),
-		hasCode(err, 6, 7, 89, 133, 9001),                             // a router cannot reach a shard
-		hasCode(err, 43, 175, 237, 11601),                             // the cursor or the query was killed
-		hasCode(err, 91, 134, 189, 10107, 11600, 11602, 13435, 13436): // an election or a shutdown
+		HasCode(err, 6, 7, 89, 133, 9001),                             // a router cannot reach a shard
+		HasCode(err, 43, 175, 237, 11601),                             // the cursor or the query was killed
+		HasCode(err, 91, 134, 189, 10107, 11600, 11602, 13435, 13436): // an election or a shutdown
 		return readside.ErrUnavailable
 	}
 	return nil
 }
 
-func hasCode(err error, codes ...int) bool {
+// HasCode reports whether the server answered with one of codes.
+func HasCode(err error, codes ...int) bool {
 	if server, ok := errors.AsType[mongo.ServerError](err); ok && slices.ContainsFunc(codes, server.HasErrorCode) {
 		return true
 	}
