@@ -1,0 +1,216 @@
+package atomic_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/atomic"
+)
+
+func old() atomic.Filter { return atomic.Eq("state", "old") }
+
+func mixedIDs(n int) []any {
+	ids := []any{bson.MinKey{}, bson.MaxKey{}, nil, true, false}
+	for i := 0; len(ids) < n; i++ {
+		ids = append(ids, i, fmt.Sprint(i), float64(i)+0.5, bson.NewObjectID(), bson.DateTime(i), bson.D{{Key: "k", Value: i}},
+			bson.Binary{Subtype: 4, Data: fmt.Appendf(nil, "%016d", i)}, must(bson.ParseDecimal128(fmt.Sprint(i, ".25"))), bson.Timestamp{T: 1, I: uint32(i)})
+	}
+	return ids
+}
+
+func (f *fixture) fillMixed(n int) []any {
+	ids := mixedIDs(n)
+	var docs []bson.M
+	for _, id := range ids {
+		docs = append(docs, bson.M{"_id": id, "state": "old", "n": 0, "blank": ""})
+	}
+	must(f.raw.InsertMany(f.t.Context(), docs))
+	return ids
+}
+
+// Just before each of the drain's writes, a rival makes documents stop matching.
+// All the while another adds matches, behind the walk too.
+func TestDrainBesideAWriter(t *testing.T) {
+	for name, action := range map[string]atomic.Action{
+		"delete": atomic.Delete(),
+		"apply":  atomic.Apply(atomic.Set("state", "new"), atomic.Inc("n", 1), atomic.Unset("blank")),
+		"empty":  atomic.DropEmpty(),
+		"each": atomic.Each(func(_ context.Context, doc *struct {
+			Blank *string `bson:"blank,omitempty"`
+		}) error { doc.Blank = nil; return nil }),
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, ctx := setUp(t), t.Context()
+			rival := setUp(t).raw.Database().Client().Database(f.raw.Database().Name()).Collection("items")
+			ids, random := f.fillMixed(900), rand.New(rand.NewPCG(1, 2))
+			var spared int64
+			f.before(func(command string) {
+				if command == "update" || command == "delete" {
+					var some bson.A
+					for range 30 {
+						some = append(some, ids[random.IntN(len(ids))])
+					}
+					spared += must(rival.UpdateMany(ctx, bson.M{"_id": bson.M{"$in": some}, "blank": ""}, bson.M{"$set": bson.M{"state": "spared"}})).ModifiedCount
+				}
+			})
+			var writer sync.WaitGroup
+			writer.Go(func() {
+				for i := range 40 {
+					must(rival.InsertOne(ctx, bson.M{"_id": -1 - i, "state": "old", "blank": ""}))
+				}
+			})
+			where := atomic.And(old(), atomic.Exists("blank"))
+			report, err := f.Drain(ctx, where, action, &atomic.DrainOptions{BatchSize: 100, Progress: func(r atomic.DrainReport) error {
+				if r.Matched > 600 {
+					writer.Wait() // or no drain could know that it is finished
+				}
+				return nil
+			}})
+			ok(t, err)
+			equal(t, f.count(where), 0)
+			equal(t, f.count(atomic.And(atomic.Eq("state", "spared"), atomic.Eq("n", 0), atomic.Eq("blank", ""))), spared)
+			equal(t, report.Changed, int64(len(ids))+40-spared)
+			equal(t, spared > 0 && report.Matched > report.Changed, true)
+		})
+	}
+}
+
+func TestDrainWalksForwardWithoutCursors(t *testing.T) {
+	f := setUp(t)
+	ids := f.fillMixed(200)
+	report := must(f.Drain(t.Context(), old(), atomic.Delete(), &atomic.DrainOptions{DryRun: true, BatchSize: 7}))
+	equal(t, []int64{report.Matched, report.Changed, int64(report.Passes)}, []int64{int64(len(ids)), 0, 1})
+	equal(t, len(f.sent("getMore"))+len(f.sent("delete")), 0)
+	finds := f.sent("find")
+	for i, find := range finds[:len(finds)-1] { // the last asks for MaxKey
+		equal(t, find.Lookup("maxTimeMS").IsNumber(), true)
+		equal(t, find.Lookup("min").IsZero(), i < 3) // the glance, the window and the first batch
+	}
+}
+
+func TestDrainCrossesWindows(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	f.fill(1)
+	must(f.raw.Aggregate(ctx, bson.A{parse(`{"$project":{"i":{"$range":[0,50010]}}}`), parse(`{"$unwind":"$i"}`),
+		parse(`{"$replaceWith":{"_id":"$i"}}`), parse(`{"$out":"items"}`)}))
+	where := atomic.Or(atomic.Lt("_id", 3), atomic.Gte("_id", 49_998))
+	equal(t, must(f.Drain(ctx, where, atomic.Delete(), &atomic.DrainOptions{DryRun: true, BatchSize: 2})).Matched, 15)
+}
+
+func TestDrainResumes(t *testing.T) {
+	f := setUp(t)
+	n := int64(len(f.fillMixed(100)))
+	action := atomic.Apply(atomic.Set("state", "new"), atomic.Inc("n", 1))
+	opts := atomic.DrainOptions{BatchSize: 10}
+	for stops := 0; ; stops++ {
+		ctx, cancel := context.WithCancel(t.Context())
+		opts.Progress = func(atomic.DrainReport) error { cancel(); return nil }
+		report, err := f.Drain(ctx, old(), action, &opts)
+		cancel()
+		if opts.Resume = report.Resume; err == nil {
+			equal(t, []int64{report.Matched, report.Changed}, []int64{n + 1, n + 1})
+			equal(t, stops >= 10, true)
+			break
+		}
+		if is(t, err, context.Canceled); stops > 30 {
+			t.Fatal("resuming gets no further")
+		}
+		if stops == 3 {
+			f.insert(`{"_id":-1,"state":"old"}`) // behind the resume point
+		}
+	}
+	equal(t, f.count(atomic.Eq("n", 1)), n+1)
+
+	other := must(atomic.New[item](f.raw.Database().Collection("other"), nil))
+	is(t, errOf(other.Drain(t.Context(), old(), action, &opts)), readside.ErrInvalid)
+	is(t, errOf(f.Drain(t.Context(), old(), action, &atomic.DrainOptions{Resume: "nonsense"})), readside.ErrInvalid)
+	is(t, errOf(f.Drain(t.Context(), old(), atomic.Action{}, nil)), readside.ErrInvalid)
+	equal(t, must(other.Drain(t.Context(), old(), action, nil)).Passes, 1) // the collection does not exist
+}
+
+func TestDrainReportsFailuresAndGoesOn(t *testing.T) {
+	bad := errors.New("bad")
+	renew := func(_ context.Context, docs []*item) error {
+		for _, doc := range docs {
+			if doc.ID == int32(30) {
+				return bad
+			}
+			doc.State, doc.N = "new", doc.N+1
+		}
+		return nil
+	}
+	for _, c := range []struct {
+		action atomic.Action
+		cause  error
+	}{
+		{atomic.Apply(atomic.Set("state", "new"), atomic.Inc("n", 1), atomic.Inc("x", 1)), readside.ErrInvalid},
+		{atomic.EachBatch(renew), bad},
+	} {
+		f := setUp(t)
+		f.fill(150)
+		ok(t, f.Update(t.Context(), atomic.ID(30), atomic.Set("x", "text")))
+		report, err := f.Drain(t.Context(), old(), c.action, nil)
+		is(t, err, atomic.ErrNoProgress)
+		equal(t, len(report.Failed), 1)
+		equal(t, report.Failed[0].ID.AsInt64(), 30)
+		is(t, report.Failed[0].Err, c.cause)
+		equal(t, []int64{report.Changed, f.count(atomic.Eq("n", 1))}, []int64{149, 149})
+	}
+}
+
+func TestDrainNeverLoops(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	f.fill(300)
+	is(t, errOf(f.Drain(ctx, old(), atomic.Apply(atomic.Inc("n", 1)), nil)), atomic.ErrNoProgress)
+	equal(t, []int64{f.count(atomic.Eq("n", 1)), f.count(atomic.Gt("n", 1))}, []int64{100, 0}) // one batch, once
+
+	idle := atomic.Each(func(context.Context, *item) error { return nil })
+	report, err := f.Drain(ctx, old(), idle, &atomic.DrainOptions{MaxFailures: 5, BatchSize: 10})
+	is(t, err, atomic.ErrNoProgress)
+	equal(t, len(report.Failed), 10)
+
+	report, err = f.Drain(ctx, old(), atomic.Delete(), &atomic.DrainOptions{MaxPasses: 4, Progress: func(atomic.DrainReport) error {
+		return errOf(f.Insert(ctx, item{ID: -rand.Int64(), State: "old"}))
+	}})
+	is(t, err, atomic.ErrNoProgress)
+	equal(t, report.Passes, 4)
+}
+
+func TestDrainPaces(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	f.fill(160)
+	var sizes []int
+	slow := atomic.EachBatch(func(_ context.Context, docs []*item) error {
+		sizes = append(sizes, len(docs))
+		time.Sleep(time.Duration(len(docs)) * time.Millisecond)
+		for _, doc := range docs {
+			doc.State = "new"
+		}
+		return nil
+	})
+	must(f.Drain(ctx, old(), slow, &atomic.DrainOptions{BatchTime: 20 * time.Millisecond}))
+	equal(t, sizes[0], 100)
+	equal(t, sizes[1] <= 20, true)
+
+	start := time.Now()
+	must(f.Drain(ctx, atomic.All(), atomic.Delete(), &atomic.DrainOptions{Rate: 400, BatchSize: 40}))
+	equal(t, time.Since(start) >= 300*time.Millisecond, true) // all but the last batch are waited for
+}
+
+func TestDropEmpty(t *testing.T) {
+	f := setUp(t)
+	f.insert(`{"_id":{"k":""},"a":null,"b":"","c":[],"d":{},"zero":0,"no":false,"deep":{"x":{"y":null}},"mix":{"x":"","y":" "},"list":[null,{"x":"","y":1},{"x":[]}],"a.b":""}`,
+		`{"_id":"","n":0}`)
+	report := must(f.Drain(t.Context(), atomic.All(), atomic.DropEmpty(), nil))
+	equal(t, []int64{report.Matched, report.Changed, int64(report.Passes)}, []int64{1, 1, 2})
+	f.holds(`{"_id":{"k":""},"zero":0,"no":false,"mix":{"y":" "},"list":[null,{"y":1},{}]}`)
+	f.holds(`{"_id":"","n":0}`)
+}
