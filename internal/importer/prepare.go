@@ -94,7 +94,9 @@ func (p *preparer) clean(doc rawjson.Object) (rawjson.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	doc = doc.Without(bookkeeping...)
+	if doc, err = p.adoptCollection(doc.Without(bookkeeping...)); err != nil {
+		return nil, err
+	}
 	for i := range doc {
 		if name := doc[i].Name; isReserved(name) {
 			return nil, fmt.Errorf("the field %q starts with _, which stores reserve: use --rename %[1]s=%s to keep it, or --rename %[1]s= to drop it",
@@ -137,6 +139,22 @@ func rename(doc rawjson.Object, names map[string]string) (rawjson.Object, error)
 		kept = append(kept, m)
 	}
 	return kept, nil
+}
+
+// collectionField is where a document that was exported from MongoDB has its type.
+const collectionField = "_type"
+
+// adoptCollection moves that type to the store's type field.
+func (p *preparer) adoptCollection(doc rawjson.Object) (rawjson.Object, error) {
+	collection := doc.Get(collectionField)
+	if collection.Str == "" {
+		return doc, nil
+	}
+	if own := doc.Get(p.typeField); hasValue(own) && own.Str != collection.Str {
+		return nil, fmt.Errorf("the record's own %q is %.100s, which its %s, %.100s, would overwrite: keep it under another name, as in --rename %[1]s=kind, or drop the other with --rename %[3]s=",
+			p.typeField, own.Raw, collectionField, collection.Raw)
+	}
+	return doc.Without(collectionField).Set(p.typeField, []byte(collection.Raw)), nil
 }
 
 func (p *preparer) setType(doc rawjson.Object) (rawjson.Object, error) {
