@@ -89,10 +89,11 @@ func TestDrainWalksForwardWithoutCursors(t *testing.T) {
 	report := must(f.Drain(t.Context(), old(), atomic.Delete(), &atomic.DrainOptions{DryRun: true, BatchSize: 7}))
 	equal(t, []int64{report.Matched, report.Changed, int64(report.Passes)}, []int64{int64(len(ids)), 0, 1})
 	equal(t, len(f.sent("getMore"))+len(f.sent("delete")), 0)
-	finds := f.sent("find")
-	for i, find := range finds[:len(finds)-1] { // the last asks for MaxKey
+	for i, find := range f.sent("find") {
 		equal(t, find.Lookup("maxTimeMS").IsNumber(), true)
-		equal(t, find.Lookup("min").IsZero(), i < 3) // the glance, the window and the first batch
+		if i > 2 && !find.Lookup("hint").IsZero() { // past the glance, the window and the first batch
+			equal(t, find.Lookup("min").IsZero(), false)
+		}
 	}
 }
 

@@ -34,17 +34,8 @@ type walk struct {
 // next returns up to limit further matches, each as {_id: X}. There may be none
 // although the walk is not done.
 func (w *walk) next(ctx context.Context, limit int) (ids []bson.Raw, err error) {
-	if !w.bounded {
-		edge, err := w.find(ctx, append(w.inOrder(nil), bson.E{Key: "skip", Value: window}), 1)
-		if err != nil {
-			return nil, err
-		}
-		if w.end, w.bounded = nil, true; len(edge) > 0 {
-			w.end = edge[0]
-		}
-	}
 	// The lower bound is inclusive, so one more makes up for a repeat.
-	if ids, err = w.find(ctx, append(w.inOrder(w.end), bson.E{Key: "filter", Value: w.filter}), limit+1); err != nil {
+	if ids, err = w.inWindow(ctx, limit+1); err != nil {
 		return nil, err
 	}
 	if len(ids) <= limit && w.end == nil && w.from != nil {
@@ -54,7 +45,7 @@ func (w *walk) next(ctx context.Context, limit int) (ids []bson.Raw, err error) 
 		if err != nil {
 			return nil, err
 		}
-		ids = slices.CompactFunc(append(ids, last...), slices.Equal)
+		ids = append(ids, last...)
 	}
 	exhausted := len(ids) <= limit
 	if len(ids) > 0 && w.visited && slices.Equal(ids[0], w.from) {
@@ -70,6 +61,22 @@ func (w *walk) next(ctx context.Context, limit int) (ids []bson.Raw, err error) 
 		w.from, w.visited, w.bounded = w.end, false, false
 	}
 	return ids, nil
+}
+
+func (w *walk) inWindow(ctx context.Context, limit int) ([]bson.Raw, error) {
+	if w.from.Lookup("_id").Type == bson.TypeMaxKey {
+		return nil, nil
+	}
+	if !w.bounded {
+		edge, err := w.find(ctx, append(w.inOrder(nil), bson.E{Key: "skip", Value: window}), 1)
+		if err != nil {
+			return nil, err
+		}
+		if w.end, w.bounded = nil, true; len(edge) > 0 {
+			w.end = edge[0]
+		}
+	}
+	return w.find(ctx, append(w.inOrder(w.end), bson.E{Key: "filter", Value: w.filter}), limit)
 }
 
 func (w *walk) inOrder(end bson.Raw) bson.D {
