@@ -40,7 +40,7 @@ func (s *source) advance(ctx context.Context, p *position, q readside.ChangesQue
 		return batch, err
 	}
 	if p.Anchor == nil { // nothing has been delivered, so this is still the beginning
-		*p = position{Database: s.db.Name(), Only: s.only, Mark: mark{Time: now.committed}, Load: &place{}}
+		*p = position{Database: s.db.Name(), Only: s.only, Mark: mark{Time: now.committed}, Load: &place{}, Drained: true}
 	} else if err := s.check(ctx, p, now); err != nil {
 		return batch, err
 	}

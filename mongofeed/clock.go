@@ -39,10 +39,9 @@ func (s *source) now(ctx context.Context) (moment, error) {
 		} `bson:"lastWrite"`
 		Primary bool `bson:"isWritablePrimary"`
 	}
-	reply, err := s.command(ctx, bson.D{{Key: "hello", Value: 1}})
-	if err == nil {
-		err = bson.Unmarshal(reply, &hello)
-	}
+	err := s.repeatable(ctx, func(ctx context.Context) error {
+		return s.db.RunCommand(ctx, bson.D{{Key: "hello", Value: 1}}).Decode(&hello)
+	})
 	switch last := hello.LastWrite; {
 	case err != nil:
 		return moment{}, err

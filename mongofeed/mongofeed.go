@@ -19,7 +19,6 @@ import (
 	"strings"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
@@ -165,12 +164,12 @@ func (s *source) request(ctx context.Context, exchange func(context.Context) err
 	}
 }
 
-// command runs a command that only reads, and so can be sent again.
-func (s *source) command(ctx context.Context, command bson.D) (reply bson.Raw, err error) {
-	err = s.request(ctx, func(ctx context.Context) error {
-		reply, err = retry.Do(ctx, retry.Policy{Attempts: 2, First: time.Millisecond, Most: time.Millisecond, If: mongo.IsNetworkError},
-			func() (bson.Raw, error) { return s.db.RunCommand(ctx, command).Raw() })
+// repeatable is a request that is sent again if its connection broke, which the
+// driver does not do for a plain command.
+func (s *source) repeatable(ctx context.Context, exchange func(context.Context) error) error {
+	once := retry.Policy{Attempts: 2, First: time.Millisecond, Most: time.Millisecond, If: mongo.IsNetworkError}
+	return s.request(ctx, func(ctx context.Context) error {
+		_, err := retry.Do(ctx, once, func() (struct{}, error) { return struct{}{}, exchange(ctx) })
 		return err
 	})
-	return reply, err
 }

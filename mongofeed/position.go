@@ -26,7 +26,7 @@ type position struct {
 	Mark   mark        `bson:"mark"`
 	// Load is where the first load goes on, or nil once it is over.
 	Load *place `bson:"load,omitempty"`
-	// Drained says that the last batch brought a load's stream up to date.
+	// Drained says that a load's stream was just brought up to date, so a page is next.
 	Drained bool `bson:"drained,omitempty"`
 }
 

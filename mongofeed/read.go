@@ -51,16 +51,16 @@ func (s *source) readFrom(ctx context.Context, collection string, ids []string, 
 	}
 	collect := func(filter bson.D) error {
 		for q := (query{collection: collection, filter: filter, limit: readPage}); ; {
-			found, err := s.find(ctx, q)
-			if err != nil || len(found) == 0 {
-				return err
-			}
+			found, more, err := s.find(ctx, q)
 			for _, stored := range found {
 				q.after = stored.Lookup("_id")
 				doc := identify(collection, q.after)
 				if have, wanted := origins[doc.ID]; wanted && !slices.Contains(have, doc.Origin) {
 					docs, origins[doc.ID] = append(docs, convert(collection, stored)), append(have, doc.Origin)
 				}
+			}
+			if !more {
+				return err
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package mongofeed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,11 +10,12 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/readside/readside"
-	"github.com/readside/readside/internal/bsonjson"
 )
 
-// maxBytes is the size of JSON at which a page or a batch takes no more.
-const maxBytes = 8 << 20
+const (
+	maxBytes   = 8 << 20 // the size of JSON at which a page or a batch takes no more
+	maxRequest = 1 << 20 // the most documents or events asked for at once
+)
 
 // A collection is one that holds documents. One that was dropped and made again,
 // or is on another deployment, has another UUID.
@@ -55,9 +57,9 @@ type query struct {
 	limit      int
 }
 
-// find returns one reply's worth of documents, and leaves no cursor that could
-// die. A reply may be cut short by its size, so only an empty one is the end.
-func (s *source) find(ctx context.Context, q query) (docs []bson.Raw, err error) {
+// find returns one reply's worth of documents and whether more may follow. It
+// leaves no cursor that could die.
+func (s *source) find(ctx context.Context, q query) (docs []bson.Raw, more bool, err error) {
 	filter := append(bson.D{}, q.filter...)
 	if !q.after.IsZero() {
 		// A plain $gt sees only ids of the same BSON type. This one follows the
@@ -68,22 +70,31 @@ func (s *source) find(ctx context.Context, q query) (docs []bson.Raw, err error)
 	if !q.notBefore.IsZero() {
 		concern["afterClusterTime"] = q.notBefore
 	}
-	reply, err := s.command(ctx, bson.D{
+	command := bson.D{
 		{Key: "find", Value: q.collection},
 		{Key: "filter", Value: filter},
 		{Key: "sort", Value: bson.M{"_id": 1}},
 		{Key: "limit", Value: q.limit},
-		{Key: "batchSize", Value: q.limit},
-		{Key: "singleBatch", Value: true},
+		{Key: "batchSize", Value: q.limit + 1}, // so that only its size cuts a reply short
 		{Key: "readConcern", Value: concern},
+	}
+	// Collection.Find would send the server no time limit.
+	err = s.repeatable(ctx, func(ctx context.Context) error {
+		cursor, err := s.db.RunCommandCursor(ctx, command)
+		if err != nil {
+			return err
+		}
+		docs = make([]bson.Raw, 0, cursor.RemainingBatchLength())
+		for cursor.RemainingBatchLength() > 0 && cursor.Next(ctx) {
+			docs = append(docs, slices.Clone(cursor.Current))
+		}
+		more = cursor.ID() != 0 || len(docs) == q.limit
+		return errors.Join(cursor.Err(), cursor.Close(ctx))
 	})
 	if err != nil {
-		return nil, fmt.Errorf("collection %s: %w", q.collection, err)
+		return nil, false, fmt.Errorf("collection %s: %w", q.collection, err)
 	}
-	for _, doc := range bsonjson.Elements(reply.Lookup("cursor", "firstBatch").Value) {
-		docs = append(docs, doc.Value)
-	}
-	return docs, nil
+	return docs, more, nil
 }
 
 // A place is how far a scan has come. The zero place is its beginning.
@@ -122,13 +133,11 @@ func (s *source) page(ctx context.Context, collections []collection, at place, l
 		if c.Name > at.Collection {
 			at = place{Collection: c.Name}
 		}
-		for {
-			found, err := s.find(ctx, query{collection: c.Name, after: at.After, notBefore: notBefore, limit: limit - len(docs)})
+		for more := true; more; {
+			var found []bson.Raw
+			found, more, err = s.find(ctx, query{collection: c.Name, after: at.After, notBefore: notBefore, limit: min(limit-len(docs), maxRequest)})
 			if err != nil {
 				return nil, nil, err
-			}
-			if len(found) == 0 {
-				break
 			}
 			docs = slices.Grow(docs, len(found))
 			for _, stored := range found {

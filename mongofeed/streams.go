@@ -30,7 +30,7 @@ type stream struct {
 
 // streamAt returns a stream that goes on from a mark, for the caller alone.
 func (s *source) streamAt(ctx context.Context, at mark, await time.Duration, limit int) (*stream, error) {
-	batchSize := int32(min(limit, 1<<20))
+	batchSize := int32(min(limit, maxRequest))
 	if st := s.streams.take(func(st *stream) bool { return st.at == at && st.await == await }); st != nil {
 		st.events.SetBatchSize(batchSize)
 		return st, nil

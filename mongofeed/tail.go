@@ -128,7 +128,7 @@ func (t *tail) addState(ctx context.Context, collection string, event bson.Raw) 
 	id, full := event.Lookup("documentKey", "_id"), event.Lookup("fullDocument")
 	stored, _ := full.DocumentOK()
 	if full.Type == bson.TypeBoolean { // too large for its event
-		found, err := t.find(ctx, query{collection: collection, filter: bson.D{{Key: "_id", Value: bson.M{"$eq": id}}}, notBefore: t.at.Time, limit: 1})
+		found, _, err := t.find(ctx, query{collection: collection, filter: bson.D{{Key: "_id", Value: bson.M{"$eq": id}}}, notBefore: t.at.Time, limit: 1})
 		if err != nil {
 			return err
 		}

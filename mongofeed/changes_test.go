@@ -1,0 +1,216 @@
+package mongofeed_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/mongofeed"
+)
+
+func TestLoadResumesAndMissesNoWrite(t *testing.T) {
+	for _, drain := range []bool{false, true} {
+		f := setUp(t)
+		f.insert("m", numbered(0, 20)...)
+		r := f.follow(f.db)
+		for i := range 5 {
+			db := f.open(options.Client(), nil) // as after a crash
+			if r.db = db; drain {
+				db.DrainAlways()
+			}
+			r.step(4)
+			f.insert("a", bson.M{"_id": i}) // behind the scan, as is the next
+			f.done(f.raw.Collection("m").DeleteOne(t.Context(), bson.M{"_id": i}))
+		}
+		met := false
+		for id := range r.docs {
+			met = met || id.Origin == "a/number"
+		}
+		if drain && !met {
+			t.Error("the load did not take turns with its stream")
+		}
+		r.catchUp(4, 20)
+	}
+}
+
+func TestEndMeansEverythingWritten(t *testing.T) { testEnd(setUp(t), 40) }
+
+func testEnd(f *fixture, rounds int) {
+	r := f.follow(f.db).catchUp(10, 0)
+	for i := range rounds {
+		f.insert("c", bson.M{"_id": i})
+		if r.step(10).More || len(r.docs) != i+1 {
+			f.Fatalf("%d documents after %d were written", len(r.docs), i+1)
+		}
+	}
+}
+
+func TestEventsThatShareATime(t *testing.T) {
+	f := setUp(t)
+	f.insert("c", bson.M{})
+	r := f.follow(f.db).catchUp(10, 1)
+	session, err := f.raw.Client().StartSession()
+	check(t, err)
+	defer session.EndSession(t.Context())
+	f.done(session.WithTransaction(t.Context(), func(ctx context.Context) (any, error) {
+		return f.raw.Collection("c").InsertMany(ctx, numbered(0, 9))
+	}))
+	for range 3 {
+		r.db = f.open(options.Client(), nil)
+		if batch := r.step(2); len(batch.Changes) != 2 || !batch.More {
+			t.Fatalf("got %d changes and More %v inside a transaction", len(batch.Changes), batch.More)
+		}
+	}
+	r.catchUp(1, 10)
+}
+
+func TestLookupsThatAreNewerOrGone(t *testing.T) {
+	f := setUp(t)
+	f.insert("c", numbered(0, 2)...)
+	r, c := f.follow(f.db).catchUp(10, 2), f.raw.Collection("c")
+	for range 2 {
+		f.done(c.UpdateMany(t.Context(), bson.D{}, bson.M{"$inc": bson.M{"n": 1}}))
+	}
+	f.done(c.DeleteOne(t.Context(), bson.M{"_id": 1}))
+	if got := r.step(2).Changes; len(got) != 2 || got[0].Deleted || !got[1].Deleted || got[1].Doc.ID != "1" {
+		t.Errorf("got %v, want 0 and the deletion of 1", got)
+	}
+	r.catchUp(1, 1)
+}
+
+func TestWaitEndsAtTheFirstChange(t *testing.T) { testWait(setUp(t)) }
+
+func testWait(f *fixture) {
+	asked := make(chan struct{}, 1)
+	db := f.open(options.Client().SetMonitor(&event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
+		if e.CommandName == "getMore" && e.Command.Lookup("maxTimeMS").AsInt64() > 1 {
+			select {
+			case asked <- struct{}{}:
+			default:
+			}
+		}
+	}}), nil)
+	r := f.follow(db).catchUp(10, 0)
+	var calls sync.WaitGroup
+	for i := range 2 { // the first also makes the first collection
+		calls.Go(func() {
+			batch, err := readside.Changes(f.Context(), db, readside.ChangesQuery{Since: r.at, Wait: time.Hour})
+			if r.at = batch.Next; err != nil || len(batch.Changes) != 1 || batch.Changes[0].Doc.ID != fmt.Sprint(i) || batch.More {
+				f.Errorf("got %+v, %v; want document %d", batch, err, i)
+			}
+		})
+		<-asked
+		f.insert("c", bson.M{"_id": i})
+		calls.Wait()
+		select {
+		case <-asked:
+		default:
+		}
+	}
+	calls.Go(func() {
+		<-asked
+		if err := db.Close(); err != nil {
+			f.Error(err)
+		}
+	})
+	_, err := readside.Changes(f.Context(), db, readside.ChangesQuery{Since: r.at, Wait: time.Hour})
+	calls.Wait()
+	wantError(f.T, err, readside.ErrClosed)
+}
+
+func TestIdlePositionsAdvanceAndStreamsAreBounded(t *testing.T) {
+	f, other := setUp(t), setUp(t)
+	f.insert("c", bson.M{})
+	r := f.follow(f.db).catchUp(10, 1)
+	var positions []readside.Position
+	for range 12 {
+		other.insert("c", bson.M{})
+		if batch := r.step(10); len(batch.Changes) > 0 || slices.Contains(positions, batch.Next) {
+			t.Fatalf("got %+v, want no change and a new position", batch)
+		}
+		positions = append(positions, r.at)
+	}
+	f.insert("c", bson.M{"_id": "last"})
+	var calls sync.WaitGroup
+	for _, since := range slices.Concat(positions, positions) {
+		calls.Go(func() {
+			batch, err := readside.Changes(t.Context(), f.db, readside.ChangesQuery{Since: since})
+			if err != nil || len(batch.Changes) != 1 || batch.More {
+				t.Errorf("got %+v, %v; want the last document", batch, err)
+			}
+		})
+	}
+	calls.Wait()
+	if n := f.db.OpenStreams(); n == 0 || n > 8 {
+		t.Errorf("%d streams are open", n)
+	}
+}
+
+func TestDropsAndRenamesLoseHistoryOnce(t *testing.T) { testDrops(setUp(t)) }
+
+func testDrops(f *fixture) {
+	for _, c := range []string{"a", "b", "c", "d"} {
+		f.insert(c, bson.M{})
+	}
+	r := f.follow(f.db).catchUp(10, 4)
+	for _, step := range []struct {
+		do   func()
+		left int
+	}{
+		{func() { check(f.T, f.raw.Collection("d").Drop(f.Context())) }, 3},
+		{func() { f.rename("c", "e") }, 3},
+		{func() { f.rename("a", "f") }, 3},
+		{func() { check(f.T, f.raw.Drop(f.Context())) }, 0},
+	} {
+		step.do()
+		r.wantError(readside.ErrHistoryLost)
+		r = f.follow(f.db).catchUp(1, step.left).catchUp(1, step.left)
+	}
+	f.insert("a", bson.M{})
+	r.catchUp(1, 1)
+}
+
+func TestChosenCollections(t *testing.T) {
+	f := setUp(t)
+	f.insert("a", bson.M{})
+	f.insert("scratch", bson.M{})
+	r := f.follow(f.open(options.Client(), &mongofeed.Options{Collections: []string{"a", "b"}})).catchUp(10, 1)
+	f.insert("scratch", bson.M{})
+	f.rename("scratch", "other")
+	f.insert("a", bson.M{})
+	r.catchUp(10, 2)
+	(&replica{T: t, db: f.db, at: r.at}).wantError(readside.ErrHistoryLost)
+	f.rename("other", "b")
+	r.wantError(readside.ErrHistoryLost)
+}
+
+func TestForeignAndDamagedPositions(t *testing.T) {
+	f, other := setUp(t), setUp(t)
+	f.insert("c", bson.M{})
+	other.insert("c", bson.M{})
+	good := f.follow(f.db).catchUp(10, 1).at
+	(&replica{T: t, db: other.db, at: good}).wantError(readside.ErrHistoryLost)
+	for _, bad := range []readside.Position{"17", "mongo1.", good[:len(good)-3], good[:20] + "AAAA" + good[24:], "mongo2" + good[6:]} {
+		(&replica{T: t, db: f.db, at: bad}).wantError(readside.ErrInvalid)
+	}
+}
+
+func TestLostHistory(t *testing.T) {
+	f := setUp(t)
+	f.insert("c", bson.M{})
+	r := f.follow(f.db).catchUp(10, 1)
+	// Not failCommand, whose one setting the tests of other packages also use.
+	f.admin(bson.D{{Key: "configureFailPoint", Value: "failGetMoreAfterCursorCheckout"}, {Key: "mode", Value: bson.M{"times": 1}},
+		{Key: "data", Value: bson.M{"errorCode": 286, "appName": f.raw.Name()}}})
+	f.insert("c", bson.M{})
+	r.wantError(readside.ErrHistoryLost)
+	f.follow(f.db).catchUp(10, 2)
+}
