@@ -79,7 +79,7 @@ func balance(ctx context.Context, w *walker, opts BalanceOptions) (report Balanc
 		return report, err
 	}
 	opts.Limit, w.counts = cmp.Or(opts.Limit, defaultLimit), signed
-	n, err := w.network(ctx, opts.Directed)
+	n, err := w.network(ctx, opts.Directed, withWeights)
 	if err != nil {
 		return report, err
 	}
@@ -135,12 +135,12 @@ func (n *network) census(ctx context.Context, limit int) (census [4]int64, unbal
 	return census, unbalanced, err
 }
 
-// camps spreads sides along the ties, and gives up at a contradiction or when the
+// camps hands sides on along the ties, and gives up at a contradiction or when the
 // context ends. Balanced triangles are not enough: a longer cycle can be at fault.
 func (n *network) camps(ctx context.Context) (camps [][]string, parts int) {
 	sides := make([]int8, n.size())
 	var pending []int32
-	spread := func(node int32, ties lists) bool {
+	extend := func(node int32, ties lists) bool {
 		for other, weight := range ties.weighted(node) {
 			want := sides[node] * int8(sign(weight))
 			if sides[other] == 0 {
@@ -162,7 +162,7 @@ func (n *network) camps(ctx context.Context) (camps [][]string, parts int) {
 		for len(pending) > 0 {
 			node := pending[len(pending)-1]
 			pending = pending[:len(pending)-1]
-			if ctx.Err() != nil || !spread(node, n.out) || n.directed && !spread(node, n.in) {
+			if ctx.Err() != nil || !extend(node, n.out) || n.directed && !extend(node, n.in) {
 				return nil, 0
 			}
 		}

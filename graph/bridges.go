@@ -57,7 +57,7 @@ func bridges(ctx context.Context, w *walker, opts BridgeOptions) (list Listing[B
 	if err := notNegative("limit", opts.Limit); err != nil {
 		return list, err
 	}
-	n, err := w.network(ctx, opts.Directed)
+	n, err := w.network(ctx, opts.Directed, withoutWeights)
 	if err != nil {
 		return list, err
 	}

@@ -40,7 +40,7 @@ func violations(ctx context.Context, w *walker, threshold float64, opts Violatio
 	if err := notNegative("limit", opts.Limit); err != nil {
 		return list, err
 	}
-	n, err := w.network(ctx, opts.Directed)
+	n, err := w.network(ctx, opts.Directed, withWeights)
 	if err != nil {
 		return list, err
 	}

@@ -13,6 +13,29 @@ type arc struct {
 	weight   float64
 }
 
+// An arcList grows in blocks. One slice would be copied as it grew, and millions
+// of arcs would need several times their memory.
+type arcList struct {
+	full [][]arc
+	last []arc
+}
+
+func (l *arcList) add(a arc) {
+	const blockSize = 1 << 16
+	if len(l.last) >= blockSize {
+		l.full, l.last = append(l.full, l.last), make([]arc, 0, blockSize)
+	}
+	l.last = append(l.last, a)
+}
+
+func (l *arcList) each(visit func(*arc)) {
+	for _, block := range append(l.full, l.last) {
+		for i := range block {
+			visit(&block[i])
+		}
+	}
+}
+
 // lists holds a list of nodes for each node, end to end in one slice.
 type lists struct {
 	starts []int // node n has nodes[starts[n]:starts[n+1]]
@@ -52,23 +75,19 @@ func (l lists) weight(from, to int32) float64 {
 // ones added. The lists ascend, if both only where l leads from low to high.
 func (l lists) transpose(both bool) lists {
 	n := len(l.starts) - 1
-	turned := func(yield func(node, member int32, at int) bool) {
+	return spread(n, l.weights != nil, func(add func(from, to int32, weight float64)) {
 		for from := range int32(n) {
-			for i, to := range l.of(from) {
-				if at := l.starts[from] + i; !yield(to, from, at) || both && !yield(from, to, at) {
-					return
+			for at := l.starts[from]; at < l.starts[from+1]; at++ {
+				var weight float64
+				if l.weights != nil {
+					weight = l.weights[at]
+				}
+				if add(l.nodes[at], from, weight); both {
+					add(from, l.nodes[at], weight)
 				}
 			}
 		}
-	}
-	var t lists
-	t.starts, t.nodes = bucket(n, func(yield func(int32, int32) bool) {
-		turned(func(node, member int32, _ int) bool { return yield(node, member) })
 	})
-	_, t.weights = bucket(n, func(yield func(int32, float64) bool) {
-		turned(func(node, _ int32, at int) bool { return yield(node, l.weights[at]) })
-	})
-	return t
 }
 
 // shared yields the members of both ascending lists, ascending. Its cost is set
@@ -101,22 +120,25 @@ func (l lists) pairs() iter.Seq2[int32, int32] {
 	}
 }
 
-// bucket sorts items by their node, which is below n, in linear time and keeping
-// their order. It ranges over them twice.
-func bucket[T any](n int, items iter.Seq2[int32, T]) (starts []int, sorted []T) {
-	starts = make([]int, n+2)
-	for node := range items {
-		starts[node+2]++
-	}
+// spread makes the lists of n nodes from the arcs that fill adds, in linear time
+// and keeping their order. It calls fill twice.
+func spread(n int, weighted bool, fill func(add func(from, to int32, weight float64))) lists {
+	starts := make([]int, n+2)
+	fill(func(from, _ int32, _ float64) { starts[from+2]++ })
 	for i := 2; i < len(starts); i++ {
 		starts[i] += starts[i-1]
 	}
-	sorted = make([]T, starts[n+1])
-	for node, item := range items {
-		sorted[starts[node+1]] = item
-		starts[node+1]++
+	l := lists{starts: starts[:n+1], nodes: make([]int32, starts[n+1])}
+	if weighted {
+		l.weights = make([]float64, len(l.nodes))
 	}
-	return starts[:n+1], sorted
+	fill(func(from, to int32, weight float64) {
+		at := starts[from+1]
+		if l.nodes[at], starts[from+1] = to, at+1; weighted {
+			l.weights[at] = weight
+		}
+	})
+	return l
 }
 
 // These say which pairs count, by the sum of their weights.
@@ -126,38 +148,45 @@ func linked(float64) bool       { return true }
 
 // simplify returns, for each of n nodes, the other nodes to which its arcs add up
 // to a weight that counts, ascending.
-func simplify(ctx context.Context, n int, arcs []arc, counts func(sum float64) bool) (lists, error) {
-	starts, arcs := bucket(n, func(yield func(int32, arc) bool) {
-		for _, a := range arcs {
-			if a.from != a.to && !yield(a.from, a) {
-				return
+func simplify(ctx context.Context, n int, arcs arcList, counts func(sum float64) bool) (lists, error) {
+	l := spread(n, true, func(add func(from, to int32, weight float64)) {
+		arcs.each(func(a *arc) {
+			if a.from != a.to {
+				add(a.from, a.to, a.weight)
 			}
-		}
+		})
 	})
-	l := lists{starts: make([]int, n+1), nodes: make([]int32, 0, len(arcs)), weights: make([]float64, 0, len(arcs))}
-	for node := range n {
-		if err := ctx.Err(); err != nil {
-			return lists{}, err
+	// The lists shrink in place.
+	var scratch []arc
+	kept := 0
+	for node := range int32(n) {
+		scratch = scratch[:0]
+		for to, weight := range l.weighted(node) {
+			scratch = append(scratch, arc{to: to, weight: weight})
 		}
 		// Weights are added in ascending order, so that rounding cannot depend on
 		// the order in which a back end gave them.
-		own := arcs[starts[node]:starts[node+1]]
-		slices.SortFunc(own, func(a, b arc) int {
+		err := sortFunc(ctx, scratch, func(a, b arc) int {
 			if a.to != b.to {
 				return int(a.to - b.to)
 			}
 			return cmp.Compare(a.weight, b.weight)
 		})
-		for len(own) > 0 {
+		if err != nil {
+			return lists{}, err
+		}
+		l.starts[node] = kept
+		for own := scratch; len(own) > 0; {
 			to, sum := own[0].to, 0.0
 			for ; len(own) > 0 && own[0].to == to; own = own[1:] {
 				sum += own[0].weight
 			}
 			if counts(sum) {
-				l.nodes, l.weights = append(l.nodes, to), append(l.weights, sum)
+				l.nodes[kept], l.weights[kept] = to, sum
+				kept++
 			}
 		}
-		l.starts[node+1] = len(l.nodes)
 	}
+	l.starts[n], l.nodes, l.weights = kept, l.nodes[:kept], l.weights[:kept]
 	return l, nil
 }

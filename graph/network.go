@@ -14,8 +14,17 @@ type network struct {
 	out, in lists
 }
 
+// Weights are two thirds of the memory of a network's lists, so a query says
+// whether it needs them.
+type weighting bool
+
+const (
+	withWeights    weighting = true
+	withoutWeights weighting = false
+)
+
 // network reads every link. It uses up w.
-func (w *walker) network(ctx context.Context, directed bool) (*network, error) {
+func (w *walker) network(ctx context.Context, directed bool, keep weighting) (*network, error) {
 	arcs, err := w.allArcs(ctx)
 	if err != nil {
 		return nil, err
@@ -29,15 +38,18 @@ func (w *walker) network(ctx context.Context, directed bool) (*network, error) {
 	for number, node := range order {
 		numbers[node] = int32(number)
 	}
-	for i, a := range arcs {
-		arcs[i].from, arcs[i].to = numbers[a.from], numbers[a.to]
-		if !w.edge.oneKind() {
-			n.sides[numbers[a.to]] = In
+	twoKinds := !w.edge.oneKind()
+	arcs.each(func(a *arc) {
+		if a.from, a.to = numbers[a.from], numbers[a.to]; twoKinds {
+			n.sides[a.to] = In
 		}
-	}
-	w.ids, w.keys = [2]map[string]int32{}, n.keys
+	})
+	w.keys = n.keys
 	if n.out, err = w.pairUp(ctx, arcs, directed); err != nil {
 		return nil, err
+	}
+	if keep == withoutWeights {
+		n.out.weights = nil
 	}
 	if n.in = n.out.transpose(!directed); !directed {
 		n.out = n.in

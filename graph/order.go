@@ -9,6 +9,10 @@ import (
 // sortFunc sorts items unless the context ends. From then on all compare as
 // equal, which finishes the sort in linear time.
 func sortFunc[T any](ctx context.Context, items []T, compare func(a, b T) int) error {
+	if len(items) < checkEvery {
+		slices.SortFunc(items, compare)
+		return ctx.Err()
+	}
 	steps, ended := 0, false
 	slices.SortFunc(items, func(a, b T) int {
 		if steps++; steps%checkEvery == 0 {

@@ -189,19 +189,20 @@ func gather(ctx context.Context, peers, others []peer, has map[string]bool) ([]*
 
 // popular offers every item by the number of nodes that have it.
 func (r *recommender) popular(ctx context.Context, has map[string]bool) ([]*offer, error) {
-	graph, err := r.whole(ctx, true)
+	all := r.fresh()
+	graph, err := all.whole(ctx, true)
 	if err != nil {
 		return nil, err
 	}
-	holders := make([]int32, len(r.keys))
+	holders := make([]int32, len(all.keys))
 	for from, to := range graph.pairs() {
 		_, item := orient(r.side, from, to)
 		holders[item]++
 	}
 	var offers []*offer
 	for item, n := range holders {
-		if n > 0 && !has[r.keys[item]] {
-			offers = append(offers, &offer{key: r.keys[item], merit: float64(n)})
+		if n > 0 && !has[all.keys[item]] {
+			offers = append(offers, &offer{key: all.keys[item], merit: float64(n)})
 		}
 	}
 	return offers, nil

@@ -65,8 +65,7 @@ func (l lists) degrees() []int32 {
 // upward lists each pair of graph once, under the node of lower degree. No list
 // is then longer than about the root of the number of edges, however large a hub.
 func upward(graph lists, degrees []int32) lists {
-	var up lists
-	up.starts, up.nodes = bucket(len(degrees), func(yield func(low, high int32) bool) {
+	return spread(len(degrees), false, func(add func(low, high int32, _ float64)) {
 		for low, high := range graph.pairs() {
 			if low > high && graph.has(high, low) {
 				continue
@@ -74,12 +73,9 @@ func upward(graph lists, degrees []int32) lists {
 			if degrees[low] > degrees[high] || degrees[low] == degrees[high] && low > high {
 				low, high = high, low
 			}
-			if !yield(low, high) {
-				return
-			}
+			add(low, high, 0)
 		}
 	})
-	return up
 }
 
 // has reports whether the list of from, which must be ascending, holds to.

@@ -3,7 +3,6 @@ package graph
 import (
 	"context"
 	"iter"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -61,7 +60,8 @@ func (w *walker) keysOf(nodes []int32) []string {
 }
 
 // whole returns every pair of neighbours: as the links point if directed, and
-// otherwise once, from the lower number to the higher.
+// otherwise once, from the lower number to the higher. It uses up w, all but
+// its keys.
 func (w *walker) whole(ctx context.Context, directed bool) (lists, error) {
 	arcs, err := w.allArcs(ctx)
 	if err != nil {
@@ -70,18 +70,18 @@ func (w *walker) whole(ctx context.Context, directed bool) (lists, error) {
 	return w.pairUp(ctx, arcs, directed)
 }
 
-func (w *walker) allArcs(ctx context.Context) (arcs []arc, err error) {
+func (w *walker) allArcs(ctx context.Context) (arcs arcList, err error) {
 	err = drain(ctx, w.source.AllLinks(ctx, w.edge), func(link Link) {
-		arcs = append(arcs, arc{w.id(Out, link.From), w.id(In, link.To), link.Weight})
+		arcs.add(arc{w.id(Out, link.From), w.id(In, link.To), link.Weight})
 	})
 	return arcs, err
 }
 
-func (w *walker) pairUp(ctx context.Context, arcs []arc, directed bool) (lists, error) {
-	for i, a := range arcs {
-		if !directed && a.from > a.to {
-			arcs[i].from, arcs[i].to = a.to, a.from
-		}
+// pairUp is the last step for a whole graph, so it frees the numbering.
+func (w *walker) pairUp(ctx context.Context, arcs arcList, directed bool) (lists, error) {
+	w.ids = [2]map[string]int32{}
+	if !directed {
+		arcs.each(func(a *arc) { a.from, a.to = min(a.from, a.to), max(a.from, a.to) })
 	}
 	return simplify(ctx, len(w.keys), arcs, w.counts)
 }
@@ -154,10 +154,10 @@ func (w *walker) around(ctx context.Context, nodes []int32, side Direction, dire
 		return lists{}, nil
 	}
 	keys := w.keysOf(nodes)
-	var arcs []arc
+	var arcs arcList
 	add := func(d Direction, link Link) {
 		near, far := orient(d, link.From, link.To)
-		arcs = append(arcs, arc{w.id(d, near), w.id(d.opposite(), far), link.Weight})
+		arcs.add(arc{w.id(d, near), w.id(d.opposite(), far), link.Weight})
 	}
 
 	// The two directions are read at once, and only the first numbers nodes
@@ -175,7 +175,6 @@ func (w *walker) around(ctx context.Context, nodes []int32, side Direction, dire
 	if err := group.Wait(); err != nil {
 		return lists{}, err
 	}
-	arcs = slices.Grow(arcs, len(back))
 	for i, link := range back {
 		if i%checkEvery == 0 && ctx.Err() != nil {
 			return lists{}, ctx.Err()
