@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,39 +15,20 @@ func (s *session) suggestCommand() *cobra.Command {
 		Short:   "Print the nodes that share the most neighbours with one",
 		Example: "  readside graph suggest FOLLOWS otter --score adamic-adar",
 		Args:    needs(2, 2),
-		RunE:    s.action(func(ctx context.Context, args []string) error { return s.suggest(ctx, args[0], args[1], &opts) }),
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&opts.Score), "score", string(graph.Common), "the `SCORE`: common, jaccard, adamic-adar or resource")
 	flags.Var((*limit)(&opts.Limit), "limit", "print the best N")
 	flags.BoolVar(&opts.Reverse, "reverse", false, "KEY is on the edge's to side")
 	flags.BoolVar(&opts.Directed, "directed", false, "walk edges only as they point")
-	return cmd
-}
-
-func (s *session) suggest(ctx context.Context, name, key string, opts *graph.SuggestOptions) error {
-	g, edge, err := s.openGraph(ctx, name)
-	if err != nil {
-		return err
-	}
-	suggestions, err := graph.Suggest(ctx, g, edge, nodeKey(key), opts)
-	if err != nil {
-		return err
-	}
-	return printAll(s.results(), suggestions, func(found graph.Suggestion) object {
-		var common any = found.Common
-		if !s.json {
-			common = abridge(found.Common)
+	docs := flags.Bool("docs", false, "add each node's document")
+	return s.graphAction(cmd, func(ctx context.Context, q graphQuery) error {
+		suggestions, err := graph.Suggest(ctx, q.graph, q.edge, q.keys[0], &opts)
+		if err != nil {
+			return err
 		}
-		return object{{"label", found.Label}, {"key", found.Key}, {"score", found.Score}, {"common", common}}
+		return printNodes(ctx, s, q, q.kind(opts.Reverse), *docs, suggestions, func(found graph.Suggestion) object {
+			return object{{"label", found.Label}, {"key", found.Key}, {"score", s.figure(found.Score)}, {"common", s.keyList(found.Common)}}
+		})
 	})
-}
-
-// abridge lists as many keys as suit a table's cell.
-func abridge(keys []string) string {
-	const most = 5
-	if len(keys) <= most {
-		return strings.Join(keys, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(keys[:most], ", "), len(keys)-most)
 }

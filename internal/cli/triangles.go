@@ -14,22 +14,35 @@ func (s *session) trianglesCommand() *cobra.Command {
 		Use:   "triangles EDGE",
 		Short: "Count the nodes, edges and triangles of a graph",
 		Args:  needs(1, 1),
-		RunE:  s.action(func(ctx context.Context, args []string) error { return s.triangles(ctx, args[0], &opts) }),
 	}
 	cmd.Flags().BoolVar(&opts.Directed, "directed", false, "count edges as they point, and only cycles as triangles")
-	return cmd
+	return s.graphAction(cmd, func(ctx context.Context, q graphQuery) error {
+		c, err := graph.Triangles(ctx, q.graph, q.edge, &opts)
+		return s.printOne(object{{"nodes", c.Nodes}, {"edges", c.Edges}, {"triangles", c.Triangles}}, err)
+	})
 }
 
-func (s *session) triangles(ctx context.Context, name string, opts *graph.TriangleOptions) error {
-	g, edge, err := s.openGraph(ctx, name)
-	if err != nil {
-		return err
+func (s *session) clusteringCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "clustering EDGE [KEY]",
+		Short: "Print how often two neighbours of a node are neighbours too",
+		Args:  needs(1, 2),
 	}
-	counts, err := graph.Triangles(ctx, g, edge, opts)
-	if err != nil {
-		return err
-	}
-	return printAll(s.results(), []graph.Counts{counts}, func(c graph.Counts) object {
-		return object{{"nodes", c.Nodes}, {"edges", c.Edges}, {"triangles", c.Triangles}}
+	return s.graphAction(cmd, func(ctx context.Context, q graphQuery) error {
+		if len(q.keys) == 0 {
+			c, err := graph.Clustering(ctx, q.graph, q.edge)
+			return s.printOne(object{{"average", s.figure(c.Average)}, {"transitivity", s.figure(c.Transitivity)}}, err)
+		}
+		c, err := graph.ClusteringOf(ctx, q.graph, q.edge, q.keys[0])
+		return s.printOne(object{{"neighbours", c.Neighbours}, {"triangles", c.Triangles}, {"coefficient", s.figure(c.Coefficient)}}, err)
 	})
+}
+
+// printOne prints the only result of a query, unless that failed.
+func (s *session) printOne(o object, err error) error {
+	if err != nil {
+		return err
+	}
+	out := s.results()
+	return out.end(out.add(o, ""))
 }
