@@ -45,7 +45,10 @@ func TestDrainBesideAWriter(t *testing.T) {
 		"empty":  atomic.DropEmpty(),
 		"each": atomic.Each(func(_ context.Context, doc *struct {
 			Blank *string `bson:"blank,omitempty"`
-		}) error { doc.Blank = nil; return nil }),
+		}) error {
+			doc.Blank = nil
+			return nil
+		}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, ctx := setUp(t), t.Context()

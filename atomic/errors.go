@@ -21,6 +21,9 @@ var (
 	// ErrConditionFailed means that the document exists, but not as [Filter.If]
 	// requires. Nothing was written.
 	ErrConditionFailed = errors.New("condition failed")
+	// ErrEmptyFilter means that a filter came out as one that matches every
+	// document. It is also an ErrInvalid.
+	ErrEmptyFilter = invalidf("the filter is empty, so it would match every document; to mean that, use atomic.All")
 	// ErrNoProgress means that a drain cannot make its filter stop matching.
 	ErrNoProgress = errors.New("no progress")
 )

@@ -118,7 +118,7 @@ func RawFilter(query any) Filter {
 		doc, ok := v.DocumentOK()
 		switch {
 		case v.Type == bson.TypeNull, ok && selectsAll(doc):
-			return nil, errEmptyFilter()
+			return nil, ErrEmptyFilter
 		case !ok:
 			return nil, invalidf("a filter must be a document, not %s", v.Type)
 		}
@@ -167,14 +167,14 @@ func (f Filter) encode(c *codec) (q query, err error) {
 		return q, err
 	}
 	if len(q.which) > 0 && selectsAll(q.full) {
-		return q, errEmptyFilter()
+		return q, ErrEmptyFilter
 	}
 	return q, nil
 }
 
 func (f Filter) build(c *codec) (q query, err error) {
 	if f.which == nil {
-		return q, errEmptyFilter()
+		return q, ErrEmptyFilter
 	}
 	if q.which, err = f.which(c); err != nil {
 		return q, err
@@ -191,7 +191,7 @@ func (f Filter) build(c *codec) (q query, err error) {
 
 func buildEach(c *codec, filters []Filter) ([]bson.D, error) {
 	if len(filters) == 0 {
-		return nil, errEmptyFilter()
+		return nil, ErrEmptyFilter
 	}
 	parts := make([]bson.D, len(filters))
 	for i, f := range filters {
@@ -219,10 +219,6 @@ func allOf(parts ...bson.D) bson.D {
 		}
 	}
 	return flat
-}
-
-func errEmptyFilter() error {
-	return invalidf("the filter is empty, so it would match every document; to mean that, use atomic.All")
 }
 
 // readsAsOperator reports whether the server would not take v literally in a query.

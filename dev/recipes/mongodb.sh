@@ -2,7 +2,7 @@
 # MongoDB as a replica set of one, which change streams, retryable writes and
 # fail points need.
 
-version=8.0.23
+version=${READSIDE_DEV_MONGODB_VERSION:-8.0.23}
 prefix=$cache/mongodb-$version
 port=$((base_port + 1))
 address="mongodb://127.0.0.1:$port/?replicaSet=rs0"

@@ -1,0 +1,48 @@
+package atomic_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/atomic"
+)
+
+func TestSequencesAreUniqueAndAscend(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	var sequences []*atomic.Sequence
+	for _, block := range []int{0, 0, 7, 100} {
+		sequences = append(sequences, must(atomic.NewSequence(f.raw, "s", &atomic.SequenceOptions{Block: block})))
+	}
+	taken := make([][]int64, 16)
+	together(16, func(i int) {
+		for range 25 {
+			taken[i] = append(taken[i], must(sequences[i%4].Next(ctx)))
+		}
+		equal(t, slices.IsSorted(taken[i]), true)
+	})
+	equal(t, distinct(slices.Concat(taken...)), 400)
+}
+
+func distinct(numbers []int64) int { return len(slices.Compact(slices.Sorted(slices.Values(numbers)))) }
+
+func TestSequenceEdges(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	s := must(atomic.NewSequence(f.raw, "s", &atomic.SequenceOptions{Block: 10}))
+	abort := errors.New("abort")
+	is(t, f.transaction(func(ctx context.Context) error { equal(t, must(s.Next(ctx)), 1); return abort }), abort)
+	equal(t, must(must(atomic.NewSequence(f.raw, "s", nil)).Next(ctx)), 11) // the block outlived the transaction
+	for _, step := range [][2]int64{{5, 6}, {2, 7}, {500, 501}} {
+		ok(t, s.RaiseTo(ctx, step[0]))
+		equal(t, must(s.Next(ctx)), step[1])
+	}
+	ok(t, s.RaiseTo(ctx, math.MaxInt64))
+	is(t, errOf(s.Next(ctx)), readside.ErrInvalid)
+
+	f.insert(`{"_id":"other","last":3}`)
+	is(t, errOf(must(atomic.NewSequence(f.raw, "other", nil)).Next(ctx)), readside.ErrInvalid)
+	f.holds(`{"_id":"other","last":3}`)
+}

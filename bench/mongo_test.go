@@ -1,0 +1,150 @@
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+
+	safe "github.com/readside/readside/atomic"
+	"github.com/readside/readside/internal/testenv"
+)
+
+const mongoWriters = 64
+
+// A votedPost is a post as MongoDB holds it.
+type votedPost struct {
+	ID      int    `bson:"_id"`
+	Author  string `bson:"author"`
+	Text    string `bson:"text"`
+	State   string `bson:"state"`
+	Votes   int    `bson:"votes"`
+	Version int    `bson:"version"`
+}
+
+// votedPosts returns a collection of n posts, every other one stale, bare and
+// wrapped. Both wait for a journaled majority.
+func votedPosts(b *testing.B, n int) (*mongo.Collection, *safe.Collection[votedPost]) {
+	durable := &writeconcern.WriteConcern{W: "majority", Journal: new(true)}
+	client, err := mongo.Connect(options.Client().ApplyURI(testenv.MongoDB(b)).SetWriteConcern(durable))
+	check(b, err)
+	db := client.Database("readside_bench_" + rand.Text())
+	b.Cleanup(func() {
+		check(b, db.Drop(context.Background()))
+		check(b, client.Disconnect(context.Background()))
+	})
+	var docs []votedPost
+	for p := range posts(n) {
+		docs = append(docs, votedPost{ID: len(docs), Author: p.Author, Text: p.Text, State: []string{"stale", "fresh"}[len(docs)%2]})
+	}
+	bare := db.Collection("posts")
+	for batch := range slices.Chunk(docs, 10_000) {
+		_, err := bare.InsertMany(b.Context(), batch)
+		check(b, err)
+	}
+	wrapped, err := safe.New[votedPost](bare, nil)
+	check(b, err)
+	return bare, wrapped
+}
+
+// compareVotes compares two ways to add a vote, and checks that each call added one.
+func compareVotes(b *testing.B, coll *mongo.Collection, baseline, readside func(call int) error) {
+	var calls atomic.Int64
+	voters := func(vote func(int) error) side {
+		return callers(b, mongoWriters, func() error { return vote(int(calls.Add(1))) })
+	}
+	compare(b, 5, voters(baseline), voters(readside))
+	cursor, err := coll.Aggregate(b.Context(), bson.A{bson.M{"$group": bson.M{"_id": nil, "votes": bson.M{"$sum": "$votes"}}}})
+	check(b, err)
+	var totals []struct{ Votes int64 }
+	check(b, cursor.All(b.Context(), &totals))
+	if totals[0].Votes != calls.Load() {
+		b.Fatalf("%d calls left %d votes", calls.Load(), totals[0].Votes)
+	}
+}
+
+func BenchmarkMongoConditionalUpdate(b *testing.B) {
+	ctx, docs := b.Context(), size(200_000, 1000)
+	bare, wrapped := votedPosts(b, docs)
+	scattered := func(call int) int { return call * 7919 % docs }
+	compareVotes(b, bare, func(call int) error {
+		_, err := bare.UpdateOne(ctx, bson.M{"_id": scattered(call), "votes": bson.M{"$lt": 1 << 30}}, bson.M{"$inc": bson.M{"votes": 1}})
+		return err
+	}, func(call int) error {
+		return wrapped.Update(ctx, safe.ID(scattered(call)).If(safe.Lt("votes", 1<<30)), safe.Inc("votes", 1))
+	})
+}
+
+func BenchmarkMongoHotIncrement(b *testing.B) {
+	ctx := b.Context()
+	bare, wrapped := votedPosts(b, threadSize)
+	buffer := wrapped.Buffer(nil)
+	compareVotes(b, bare, func(int) error {
+		_, err := bare.UpdateOne(ctx, bson.M{"_id": 0}, bson.M{"$inc": bson.M{"votes": 1}})
+		return err
+	}, func(int) error { return buffer.Add(ctx, 0, safe.Inc("votes", 1)) })
+	check(b, buffer.Close(ctx))
+}
+
+func BenchmarkMongoHotModify(b *testing.B) {
+	ctx := b.Context()
+	bare, wrapped := votedPosts(b, threadSize)
+	compareVotes(b, bare, func(int) error {
+		for {
+			var p votedPost
+			if err := bare.FindOne(ctx, bson.M{"_id": 0}).Decode(&p); err != nil {
+				return err
+			}
+			p.Votes, p.Version = p.Votes+1, p.Version+1
+			result, err := bare.ReplaceOne(ctx, bson.M{"_id": 0, "version": p.Version - 1}, p)
+			if err != nil || result.MatchedCount == 1 {
+				return err
+			}
+		}
+	}, func(int) error {
+		_, err := wrapped.Modify(ctx, 0, func(p *votedPost) error { p.Votes++; return nil })
+		return err
+	})
+}
+
+func BenchmarkMongoDrain(b *testing.B) {
+	ctx, docs := b.Context(), size(200_000, 1000)
+	timed := func(drain func(*mongo.Collection, *safe.Collection[votedPost])) side {
+		return func() float64 {
+			bare, wrapped := votedPosts(b, docs)
+			speed := rate(docs/2, func() { drain(bare, wrapped) })
+			done, err := bare.CountDocuments(ctx, bson.M{"state": "done"})
+			if check(b, err); int(done) != docs/2 {
+				check(b, fmt.Errorf("drained %d of %d", done, docs/2))
+			}
+			check(b, bare.Drop(ctx))
+			return speed
+		}
+	}
+	compare(b, 3, timed(func(bare *mongo.Collection, _ *safe.Collection[votedPost]) {
+		for {
+			cursor, err := bare.Find(ctx, bson.M{"state": "stale"}, options.Find().SetLimit(1000).SetProjection(bson.M{"_id": 1}))
+			check(b, err)
+			var found []votedPost
+			if check(b, cursor.All(ctx, &found)); len(found) == 0 {
+				return
+			}
+			var ids bson.A
+			for _, p := range found {
+				ids = append(ids, p.ID)
+			}
+			_, err = bare.UpdateMany(ctx, bson.M{"_id": bson.M{"$in": ids}, "state": "stale"}, bson.M{"$set": bson.M{"state": "done"}})
+			check(b, err)
+		}
+	}), timed(func(_ *mongo.Collection, wrapped *safe.Collection[votedPost]) {
+		_, err := wrapped.Drain(ctx, safe.Eq("state", "stale"), safe.Apply(safe.Set("state", "done")), nil)
+		check(b, err)
+	}))
+}
