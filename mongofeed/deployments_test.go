@@ -13,6 +13,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/feed"
@@ -92,6 +93,23 @@ func TestPrivateReplicaSet(t *testing.T) {
 			}
 		}
 		f.follow(f.db).catchUp(10, 1)
+	})
+	t.Run("writes that could roll back", func(t *testing.T) {
+		f := setUpAt(t, address)
+		f.insert("c", bson.M{})
+		r := f.follow(f.db).catchUp(10, 1)
+		holdCommits := func(mode string) {
+			f.admin(bson.D{{Key: "configureFailPoint", Value: "disableSnapshotting"}, {Key: "mode", Value: mode}})
+		}
+		holdCommits("alwaysOn")
+		defer holdCommits("off")
+		hasty := f.raw.Collection("c", options.Collection().SetWriteConcern(&writeconcern.WriteConcern{W: 1, Journal: new(true)}))
+		f.done(hasty.InsertOne(t.Context(), bson.M{}))
+		r.catchUp(10, 1)
+		f.follow(f.db).catchUp(10, 1)
+		holdCommits("off")
+		f.insert("c", bson.M{})
+		r.catchUp(10, 3)
 	})
 	t.Run("broken connections", func(t *testing.T) {
 		f := setUpAt(t, address)
