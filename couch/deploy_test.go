@@ -161,6 +161,9 @@ func TestTooManyRows(t *testing.T) {
 	fails(t, readside.Put(t.Context(), open(t, address, nil), raw("%s", wide)), readside.ErrInvalid)
 
 	call(t, http.MethodPut, address+"/wide", wide)
+	valued := views.View{Key: views.Fields("c"), Values: views.Fields("d")}
+	check(t, views.Deploy(t.Context(), db, valued, views.View{Unroll: "c"}))
+	fails(t, readside.Put(t.Context(), db, raw(`{"c":[%s]}`, strings.Join(numbered(70_000, "%d"), ","))), readside.ErrInvalid)
 	// Without the limit, this one would exhaust the server's JavaScript for all views.
 	call(t, http.MethodPut, address+"/long", fmt.Sprintf(`{"a":[%s],"b":1}`, strings.Join(numbered(400_000, `"u%d"`), ",")))
 	equal(t, paged(t, db, crossed, views.Query{}, 0), "")

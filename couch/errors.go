@@ -72,6 +72,9 @@ func translate(err error) error {
 	if name := causeOf(err).name; name == "invalid_value" || name == "compilation_error" {
 		sentinel = readside.ErrInvalid
 	}
+	if causeOf(err).name == "os_process_error" {
+		err = fmt.Errorf("its JavaScript ran out of memory or time, as it does on a document with very long arrays: %w", err)
+	}
 	return fmt.Errorf("%w: %w", sentinel, err)
 }
 

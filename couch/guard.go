@@ -13,17 +13,23 @@ import (
 	"github.com/readside/readside/internal/rawjson"
 )
 
-// guardAge is how long the list of deployed views serves to check writes.
-const guardAge = time.Minute
+const (
+	// guardAge is how long the list of deployed views serves to check writes.
+	guardAge = time.Minute
+	// maxEmits bounds one document's rows in all the views of a design document.
+	// The server's JavaScript holds them at once, in 64 MiB by default, and when
+	// it runs out none of those views can be read.
+	maxEmits = 200_000
+)
 
 // A guard is the namespace's deployed indexes, as they were at one time.
 type guard struct {
-	indexes []*index.Index
+	designs [][]*index.Index
 	listed  time.Time
 }
 
 // checkRows refuses a document that a deployed view would leave out, since a map
-// function can do no more than log it.
+// function can do no more than log it, or that would stop a design document.
 func (c *catalog) checkRows(ctx context.Context, id string, doc []byte) error {
 	// Even crossed, arrays with fewer elements than this make few rows.
 	commas := bytes.Count(doc, []byte(","))
@@ -34,11 +40,21 @@ func (c *catalog) checkRows(ctx context.Context, id string, doc []byte) error {
 	if err != nil {
 		return err
 	}
-	for _, ix := range g.indexes {
-		if commas >= index.MaxRows || mapjs.CanCross(ix) {
-			if _, err := ix.AppendEntries(nil, id, rawjson.Members(doc)); err != nil {
+	for _, indexes := range g.designs {
+		emits := 0
+		for _, ix := range indexes {
+			if commas*len(indexes) < index.MaxRows/2 && !mapjs.CanCross(ix) {
+				continue
+			}
+			entries, err := ix.AppendEntries(nil, id, rawjson.Members(doc))
+			if err != nil {
 				return err
 			}
+			emits += len(entries) * (1 + min(len(ix.Values), 1)) // values have a view of their own
+		}
+		if emits > maxEmits {
+			return fmt.Errorf("%w document %q: its arrays make %d rows in views that were deployed together, and CouchDB can hold %d; split it",
+				readside.ErrInvalid, id, emits, maxEmits)
 		}
 	}
 	return nil
@@ -54,12 +70,14 @@ func (c *catalog) currentGuard(ctx context.Context) (*guard, error) {
 		return nil, err
 	}
 	for _, d := range designs {
+		var indexes []*index.Index
 		for _, def := range d.Manifest.Definitions {
 			if ix, err := index.Compile(def); err == nil {
 				ix.Name = fmt.Sprint("by ", ix.Key[0].Path) // names are not stored
-				g.indexes = append(g.indexes, ix)
+				indexes = append(indexes, ix)
 			}
 		}
+		g.designs = append(g.designs, indexes)
 	}
 	c.guard.Store(g)
 	return g, nil
