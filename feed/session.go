@@ -70,7 +70,7 @@ func (s *session) standBy(ctx context.Context) (State, error) {
 			return state, nil
 		}
 		s.stats.standBy(true)
-		if err := sleep(ctx, s.opts.Lease/20); err != nil {
+		if err := sleep(ctx, min(s.opts.Lease/20, idleWait)); err != nil {
 			return state, err
 		}
 		s.progress()
