@@ -19,7 +19,7 @@ import (
 func TestLoadResumesAndMissesNoWrite(t *testing.T) {
 	for _, drain := range []bool{false, true} {
 		f := setUp(t)
-		f.insert("m", numbered(0, 20)...)
+		f.insert("m", numbered(20)...)
 		r := f.follow(f.db)
 		for i := range 5 {
 			db := f.open(options.Client(), nil) // as after a crash
@@ -61,7 +61,7 @@ func TestEventsThatShareATime(t *testing.T) {
 	check(t, err)
 	defer session.EndSession(t.Context())
 	f.done(session.WithTransaction(t.Context(), func(ctx context.Context) (any, error) {
-		return f.raw.Collection("c").InsertMany(ctx, numbered(0, 9))
+		return f.raw.Collection("c").InsertMany(ctx, numbered(9))
 	}))
 	for range 3 {
 		r.db = f.open(options.Client(), nil)
@@ -74,7 +74,7 @@ func TestEventsThatShareATime(t *testing.T) {
 
 func TestLookupsThatAreNewerOrGone(t *testing.T) {
 	f := setUp(t)
-	f.insert("c", numbered(0, 2)...)
+	f.insert("c", numbered(2)...)
 	r, c := f.follow(f.db).catchUp(10, 2), f.raw.Collection("c")
 	for range 2 {
 		f.done(c.UpdateMany(t.Context(), bson.D{}, bson.M{"$inc": bson.M{"n": 1}}))

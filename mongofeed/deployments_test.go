@@ -113,7 +113,7 @@ func TestPrivateReplicaSet(t *testing.T) {
 	})
 	t.Run("broken connections", func(t *testing.T) {
 		f := setUpAt(t, address)
-		f.insert("c", numbered(0, 5)...)
+		f.insert("c", numbered(5)...)
 		r := f.follow(f.db)
 		for i, command := range []string{"find", "aggregate", "getMore", "listCollections"} {
 			f.admin(bson.D{{Key: "configureFailPoint", Value: "failCommand"}, {Key: "mode", Value: bson.M{"times": 1}},

@@ -36,7 +36,8 @@ func convert(collection string, stored bson.Raw) readside.Doc {
 		}
 		out = bsonjson.AppendValue(append(bsonjson.AppendText(append(out, ','), name), ':'), value)
 	}
-	doc.JSON = append(out, '}')
+	out = append(out, '}')
+	doc.JSON = out
 
 	var sum [8]byte
 	binary.BigEndian.PutUint64(sum[:], xxhash.Sum64(doc.JSON))

@@ -89,8 +89,8 @@ func withIDs[T any](ids ...T) (docs []any) {
 	return docs
 }
 
-func numbered(from, to int) (docs []any) {
-	for i := from; i < to; i++ {
+func numbered(n int) (docs []any) {
+	for i := range n {
 		docs = append(docs, bson.M{"_id": i})
 	}
 	return docs

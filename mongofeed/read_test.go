@@ -128,7 +128,7 @@ func TestKindsOfCollection(t *testing.T) {
 
 func TestPagesAreShortIndexedAndLimitedInTime(t *testing.T) {
 	f := setUp(t)
-	f.insert("c", numbered(0, 500)...)
+	f.insert("c", numbered(500)...)
 	var last atomic.Pointer[bson.Raw]
 	db := f.open(options.Client().SetMonitor(&event.CommandMonitor{Started: func(_ context.Context, e *event.CommandStartedEvent) {
 		if e.CommandName == "find" {
