@@ -35,6 +35,7 @@ func (s *session) root() *cobra.Command {
 		s.importCommand(), s.exportCommand(), s.getCommand(), s.deleteCommand(),
 		s.deployCommand(), s.queryCommand(), s.rankCommand(), s.graphCommand(),
 		s.syncCommand(), s.statusCommand(), s.verifyCommand(), s.rebuildCommand(),
+		s.drainCommand(),
 	)
 	root.Long = root.Short + ".\n\nA model file declares how they relate. Run 'readside demo' for a tour."
 	root.SilenceErrors, root.SilenceUsage = true, true
