@@ -99,8 +99,8 @@ func (a *App) Close() error {
 // Documents implements [readside.Store]. They are the store's, never the mirror's.
 func (a *App) Documents() *readside.Documents { return a.documents }
 
-// Store returns the store that holds the documents: a [*couch.DB], a
-// [*mongofeed.DB] or, unless another process holds the folder, an *embedded.DB.
+// Store returns the store that holds the documents: a *couch.DB, a
+// *mongofeed.DB or, unless another process holds the folder, an *embedded.DB.
 func (a *App) Store(ctx context.Context) (readside.Store, error) { return a.store.get(ctx) }
 
 // Views returns what answers views, ladders, references and derived fields: the
@@ -124,8 +124,8 @@ func (a *App) Views(ctx context.Context) (views.Store, error) {
 	return db.(views.Store), nil
 }
 
-// Graph returns where graph queries read from: Neo4j if the model names it, and
-// otherwise [App.Views].
+// Graph returns where graph queries read from: a *graphsync.Graph if the model
+// names Neo4j, and otherwise the graph in [App.Views].
 func (a *App) Graph(ctx context.Context) (graph.Adjacency, error) {
 	if a.model.Neo4j.IsSet() {
 		return a.neo4j.get(ctx)

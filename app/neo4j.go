@@ -2,12 +2,11 @@ package app
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/readside/readside/feed"
 	"github.com/readside/readside/graph"
+	"github.com/readside/readside/graphsync"
 )
 
 type graphProjection interface {
@@ -15,6 +14,12 @@ type graphProjection interface {
 	graph.Adjacency
 }
 
-func (a *App) openNeo4j(context.Context) (graphProjection, io.Closer, error) {
-	return nil, nil, fmt.Errorf("%w: this version of readside cannot use Neo4j", errors.ErrUnsupported)
+func (a *App) openNeo4j(ctx context.Context) (graphProjection, io.Closer, error) {
+	m := a.model
+	address, err := m.Neo4j.Resolve()
+	if err != nil {
+		return nil, nil, err
+	}
+	g, err := graphsync.Open(ctx, address, a, m.Nodes, m.Edges, &graphsync.Options{Namespace: m.Namespace})
+	return g, g, err
 }
