@@ -59,7 +59,7 @@ func scripts(dir string) testscript.Params {
 			env.Setenv("GORACE", noExitDelay)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "put": put, "capture": capture},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "put": put, "capture": capture, "await": await},
 	}
 }
 
@@ -67,6 +67,13 @@ func scripts(dir string) testscript.Params {
 func status(ts *testscript.TestScript, _ bool, args []string) {
 	if err := ts.Exec(args[1], args[2:]...); err == nil || err.Error() != "exit status "+args[0] {
 		ts.Fatalf("got %v, want exit status %s", err, args[0])
+	}
+}
+
+// await FILE waits until a background command has made a file.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	if !eventually(func() bool { _, err := os.Stat(ts.MkAbs(args[0])); return err == nil }) {
+		ts.Fatalf("%s never appeared", args[0])
 	}
 }
 

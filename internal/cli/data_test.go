@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/readside/readside/internal/testenv"
@@ -75,10 +76,12 @@ func rows(key, ids string) string {
 // TestData checks the known answers of public data, and that every store gives
 // the same output.
 func TestData(t *testing.T) {
+	t.Parallel()
 	for _, set := range dataSets {
-		first := map[string]string{}
+		var outputs sync.Map // by command, from the store that answered first
 		for _, store := range stores {
 			t.Run(set.name+"/"+store.name, func(t *testing.T) {
+				t.Parallel()
 				p := newProject(t, set.model, store.address(t))
 				for _, a := range set.answers {
 					args := strings.Fields(a.command)
@@ -91,10 +94,8 @@ func TestData(t *testing.T) {
 					if !strings.Contains(got, a.want) {
 						t.Fatalf("readside %s\n got %s\nwant %s", a.command, got, a.want)
 					}
-					if earlier, ok := first[a.command]; ok {
-						equal(t, got, earlier)
-					}
-					first[a.command] = got
+					first, _ := outputs.LoadOrStore(a.command, got)
+					equal(t, got, first.(string))
 				}
 			})
 		}

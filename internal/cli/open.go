@@ -131,6 +131,9 @@ func (s *session) openProjection(ctx context.Context, name string) error {
 	switch {
 	case s.storeDown != nil:
 	case s.wait || name == app.Mirror && s.holdsMirror(ctx):
+		if !status.Built && !s.json {
+			s.note("Waiting for the first load of %s.", name)
+		}
 		status, err = s.catchUp(ctx, name, f)
 	case status.Built:
 		err = s.tryStore(ctx, func(ctx context.Context) error {
