@@ -3,6 +3,8 @@ package graphsync
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"log"
 	"log/slog"
 	"strings"
 	"testing"
@@ -44,11 +46,35 @@ func openIn(tb testing.TB, namespace string, db readside.Store, edges ...graph.E
 	return g
 }
 
-// open opens a graph in a new namespace, which is dropped when the test ends.
+// spare holds empty graphs. Tests share their namespaces in turn, because each new
+// constraint makes the server plan every statement again.
+var spare = make(chan *Graph, 100)
+
+// open opens a graph in an empty namespace.
 func open(tb testing.TB, db readside.Store, edges ...graph.Edge) *Graph {
-	g := openIn(tb, "test_"+rand.Text(), db, edges...)
-	tb.Cleanup(func() { must(tb, g.Drop(context.Background())) })
-	return g
+	var janitor *Graph
+	select {
+	case janitor = <-spare:
+	default:
+		var err error
+		janitor, err = Open(tb.Context(), testenv.Neo4j(tb), db, nil, nil, &Options{Namespace: "test_" + rand.Text(), Timeout: time.Minute})
+		must(tb, err)
+	}
+	tb.Cleanup(func() {
+		must(tb, janitor.empty(context.Background()))
+		spare <- janitor
+	})
+	return openIn(tb, janitor.namespace, db, edges...)
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	close(spare)
+	for g := range spare {
+		if err := errors.Join(g.Drop(context.Background()), g.Close()); err != nil {
+			log.Fatal(err)
+		}
+	}
 }
 
 func follower(db readside.Store, sink feed.Sink) *feed.Follower {

@@ -146,11 +146,7 @@ func (g *Graph) prepare(ctx context.Context) error {
 		if online[r.name] {
 			continue
 		}
-		// Processes that start together get in each other's way.
-		racing := retry.Policy{First: 20 * time.Millisecond, Most: time.Second, Attempts: 6, If: func(err error) bool {
-			return hasCode(err, "Deadlock") || hasCode(err, ".Schema.")
-		}}
-		_, err := retry.Do(ctx, racing, func() ([]row, error) { return run(r.create, nil) })
+		err := g.changeSchema(ctx, r.create)
 		if err == nil && strings.HasPrefix(r.name, "_Readside") {
 			_, err = run("CALL db.awaitIndex($name)", params{"name": r.name})
 		}
@@ -160,6 +156,16 @@ func (g *Graph) prepare(ctx context.Context) error {
 	}
 	g.prepared.Store(true)
 	return nil
+}
+
+// changeSchema tries a few times, since processes that start together get in each
+// other's way.
+func (g *Graph) changeSchema(ctx context.Context, cypher string) error {
+	racing := retry.Policy{First: 20 * time.Millisecond, Most: time.Second, Attempts: 6, If: func(err error) bool {
+		return hasCode(err, "Deadlock") || hasCode(err, ".Schema.")
+	}}
+	_, err := retry.Do(ctx, racing, func() ([]row, error) { return g.server.writer(ctx)(cypher, nil) })
+	return err
 }
 
 // hasCode reports whether err is from the server, with part in its status code.

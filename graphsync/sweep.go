@@ -143,6 +143,18 @@ func (s *step) sweepNodes(rows []row) error {
 // a relationship of the user's own stays, with its label and key, as the user's.
 // The indexes on declared labels stay too, since namespaces share them.
 func (g *Graph) Drop(ctx context.Context) error {
+	defer g.prepared.Store(false)
+	err := g.empty(ctx)
+	if err == nil {
+		err = g.changeSchema(ctx, "DROP CONSTRAINT "+g.Label()+" IF EXISTS")
+	}
+	if err != nil {
+		return fmt.Errorf("drop namespace %q: %w", g.namespace, err)
+	}
+	return nil
+}
+
+func (g *Graph) empty(ctx context.Context) error {
 	const inSteps = " } IN TRANSACTIONS OF 5000 ROWS"
 	statements := []string{"MATCH (x:" + stateLabel + ") WHERE x._rs_id STARTS WITH $prefix DELETE x"}
 	for _, label := range []string{recordLabel, claimLabel, letterLabel} {
@@ -152,12 +164,10 @@ func (g *Graph) Drop(ctx context.Context) error {
 	statements = append(statements,
 		nodes+"-[l]->() WHERE l._rs_owner IS NOT NULL CALL { WITH l DELETE l"+inSteps,
 		nodes+" WHERE NOT EXISTS { (n)--() } CALL { WITH n DELETE n"+inSteps,
-		nodes+" CALL { WITH n SET n = {key: n.key} REMOVE n:"+g.Label()+inSteps,
-		"DROP CONSTRAINT "+g.Label()+" IF EXISTS")
-	defer g.prepared.Store(false)
+		nodes+" CALL { WITH n SET n = {key: n.key} REMOVE n:"+g.Label()+inSteps)
 	for _, cypher := range statements {
 		if _, err := g.server.writer(ctx)(cypher, params{"prefix": g.prefix()}); err != nil {
-			return fmt.Errorf("drop namespace %q: %w", g.namespace, err)
+			return err
 		}
 	}
 	return nil
