@@ -26,7 +26,8 @@ type collection struct {
 
 // follows reports whether documents in the named collection belong to the store.
 func (s *source) follows(name string) bool {
-	return !strings.HasPrefix(name, "system.") && (len(s.only) == 0 || slices.Contains(s.only, name))
+	const receipts = "readside_receipts" // package atomic's, which hold copies of documents
+	return !strings.HasPrefix(name, "system.") && name != receipts && (len(s.only) == 0 || slices.Contains(s.only, name))
 }
 
 // collections lists the store's collections by name, or only the one named.
