@@ -28,7 +28,7 @@ func unconfirmed() bson.M {
 
 // askToResend applies a write, and then answers so that the driver sends it again.
 func askToResend() bson.M {
-	return bson.M{"writeConcernError": bson.M{"code": 91, "errmsg": "shutting down"}, "errorLabels": bson.A{"RetryableWriteError"}}
+	return bson.M{"writeConcernError": bson.M{"code": 89, "errmsg": "network timeout"}, "errorLabels": bson.A{"RetryableWriteError"}}
 }
 
 func TestFaults(t *testing.T) {
@@ -53,9 +53,18 @@ func TestFaults(t *testing.T) {
 		is(t, f.Buffer(nil).Add(ctx, 0, atomic.Inc("n", 1)), readside.ErrUnknownOutcome)
 		equal(t, f.n(0), 23)
 
-		hasty := must(atomic.New[item](f.raw, &atomic.Options{Timeout: 2 * time.Second}))
-		must(f.raw.Database().Collection(atomic.ReceiptCollection).InsertOne(ctx, bson.M{}))
-		is(t, hasty.Once("op").Update(ctx, atomic.ID(1), atomic.Inc("n", 1)), readside.ErrUnknownOutcome)
+		commits := unconfirmed()
+		commits["failCommands"] = bson.A{"commitTransaction"}
+		set.fail(ctx, "alwaysOn", commits)
+		impatient, giveUp := context.WithCancel(ctx)
+		var caller sync.WaitGroup
+		caller.Go(func() {
+			is(t, f.Once("op").Update(impatient, atomic.ID(1), atomic.Inc("n", 1)), readside.ErrUnknownOutcome)
+		})
+		until(t, func() bool { return f.n(1) == 1 })
+		giveUp()
+		caller.Wait()
+
 		set.fail(ctx, bson.M{"times": 1}, bson.M{"closeConnection": true})
 		is(t, f.Update(ctx, atomic.ID(0), atomic.Inc("n", 1)), readside.ErrUnknownOutcome)
 		ok(t, f.Once("op").Update(ctx, atomic.ID(1), atomic.Inc("n", 1)))

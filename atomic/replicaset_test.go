@@ -71,7 +71,7 @@ func (s *replicaSet) startMember(t *testing.T, mongod string) {
 // client returns the options of a client whose connections cut can close.
 func (s *replicaSet) client() *options.ClientOptions {
 	return options.Client().ApplyURI("mongodb://" + strings.Join(s.hosts, ",") + "/?replicaSet=faults").
-		SetAppName("victim").SetDialer(s)
+		SetAppName("victim").SetDialer(s).SetHeartbeatInterval(500 * time.Millisecond)
 }
 
 func (s *replicaSet) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
