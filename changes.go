@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/readside/readside/internal/reads"
 )
 
 // A Position is a place in one store's history. It is opaque text that can be
@@ -47,6 +49,9 @@ func Changes(ctx context.Context, db Store, q ChangesQuery) (ChangeBatch, error)
 		q.Limit = 1000
 	}
 	batch, err := db.Documents().source.Changes(ctx, q)
+	if record := reads.From(ctx); record != nil {
+		record(reads.Read{From: db.Documents(), Range: &reads.Range{}, Err: err})
+	}
 	if err != nil {
 		return ChangeBatch{}, fmt.Errorf("read changes: %w", err)
 	}

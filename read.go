@@ -9,6 +9,7 @@ import (
 
 	"github.com/readside/readside/internal/filter"
 	"github.com/readside/readside/internal/rawjson"
+	"github.com/readside/readside/internal/reads"
 )
 
 // Get returns the document with the given id, or [ErrNotFound]. On MongoDB, where
@@ -27,7 +28,7 @@ func (d *Documents) get(ctx context.Context, id, docType string) (Doc, error) {
 	if err := d.checkID(id); err != nil {
 		return Doc{}, err
 	}
-	found, err := d.source.Read(ctx, docType, []string{id})
+	found, err := d.read(ctx, docType, []string{id})
 	if err != nil || len(found) == 0 {
 		return Doc{}, cmp.Or(err, ErrNotFound)
 	}
@@ -39,6 +40,14 @@ func (d *Documents) get(ctx context.Context, id, docType string) (Doc, error) {
 	default:
 		return Doc{}, fmt.Errorf("%w: documents in %s and %s have this id", ErrAmbiguous, docs[0].Origin, docs[1].Origin)
 	}
+}
+
+func (d *Documents) read(ctx context.Context, docType string, ids []string) ([]Doc, error) {
+	docs, err := d.source.Read(ctx, docType, ids)
+	if record := reads.From(ctx); record != nil {
+		record(reads.Read{From: d, IDs: ids, Err: err})
+	}
+	return docs, err
 }
 
 // ofType keeps the documents of one type, or all for "", in place.
@@ -69,7 +78,7 @@ func GetMany[T any](ctx context.Context, db Store, ids []string) (found []T, mis
 	}
 	var docs []Doc
 	if len(distinct) > 0 {
-		if docs, err = d.source.Read(ctx, want, distinct); err != nil {
+		if docs, err = d.read(ctx, want, distinct); err != nil {
 			return nil, nil, fmt.Errorf("get %d documents: %w", len(ids), err)
 		}
 	}
@@ -120,7 +129,11 @@ func List[T any](ctx context.Context, db Store, s Selector) iter.Seq2[T, error] 
 		var members rawjson.Object
 		for q, more := (ScanQuery{Type: s.Type, IDPrefix: s.IDPrefix, Limit: scanPage}), true; more; more = q.After != "" {
 			var docs []Doc
-			if docs, q.After, err = d.source.Scan(ctx, q); err != nil {
+			docs, q.After, err = d.source.Scan(ctx, q)
+			if record := reads.From(ctx); record != nil {
+				record(reads.Read{From: d, Range: &reads.Range{Type: s.Type, IDPrefix: s.IDPrefix}, Err: err})
+			}
+			if err != nil {
 				fail(err)
 				return
 			}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/readside/readside/internal/index"
+	"github.com/readside/readside/internal/reads"
 )
 
 func handwrittenRowPager(ctx context.Context, db Store, v View, q Query, docs bool) (pager[match], error) {
@@ -49,6 +50,9 @@ func handwrittenPager[T any](
 	return func(n int) (page[T], error) {
 		query.Limit = n
 		rows, done, err := backend.HandwrittenRows(ctx, query)
+		if record := reads.From(ctx); record != nil {
+			record(reads.Read{From: db.Indexes(), Range: &reads.Range{}, Err: err}) // any document may emit anything
+		}
 		if err != nil {
 			return page[T]{}, err
 		}

@@ -62,6 +62,14 @@ func (l Ladder) On(board string) Ladder {
 	return l
 }
 
+// OnlyBoard returns the board that [Ladder.On] chose, if it was called.
+func (l Ladder) OnlyBoard() (board string, ok bool) {
+	if l.on == nil {
+		return "", false
+	}
+	return *l.on, true
+}
+
 // Place returns where an entry stands, or [readside.ErrNotFound] if the id is no
 // entry. Of an entry's several boards it takes the first in key order.
 func (l Ladder) Place(ctx context.Context, db Store, id string) (Place, error) {

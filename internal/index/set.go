@@ -9,6 +9,7 @@ import (
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/internal/keys"
+	"github.com/readside/readside/internal/reads"
 )
 
 // A Set is the indexes of one store.
@@ -65,7 +66,19 @@ func (s *Set) NextRows(ctx context.Context, ix *Index, q *RowQuery, limit int) (
 	if rows, done, err = s.Backend.Rows(ctx, ix, *q); len(rows) > 0 {
 		q.After = rows[len(rows)-1].Position
 	}
+	if record := reads.From(ctx); record != nil {
+		read := s.readOf(ix, q.Range, err)
+		read.Range.Listed = true
+		for _, row := range rows {
+			read.IDs = append(read.IDs, row.ID)
+		}
+		record(read)
+	}
 	return rows, done, err
+}
+
+func (s *Set) readOf(ix *Index, r Range, err error) reads.Read {
+	return reads.Read{From: s, Err: err, Range: &reads.Range{Type: ix.Select.Type, IDPrefix: ix.Select.IDPrefix, View: ix.Hash(), Spans: r.Spans}}
 }
 
 // NextTotals reads at most limit totals and moves q past them.
@@ -75,6 +88,9 @@ func (s *Set) NextTotals(ctx context.Context, ix *Index, q *TotalQuery, limit in
 	}
 	q.Limit = limit
 	totals, err = s.Backend.Totals(ctx, ix, *q)
+	if record := reads.From(ctx); record != nil {
+		record(s.readOf(ix, q.Range, err))
+	}
 	if err != nil || len(totals) < limit || q.Level == 0 {
 		return totals, true, err
 	}
