@@ -79,21 +79,34 @@ func bridges(ctx context.Context, w *walker, opts BridgeOptions) (list Listing[B
 	return list, nil
 }
 
-func (n *network) localBridges(ctx context.Context) (found []bridge, err error) {
-pairs:
+// localBridges marks them first, so that millions can be given room just once.
+func (n *network) localBridges(ctx context.Context) ([]bridge, error) {
+	marks, count := make([]bool, 0, len(n.out.nodes)), 0
 	for a, b := range n.out.pairs() {
-		if !n.directed && cmp.Or(int32(n.sides[a]-n.sides[b]), a-b) > 0 {
-			continue
-		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		for range shared(n.out.of(a), n.in.of(b)) {
-			continue pairs
+		once := n.directed || cmp.Or(int32(n.sides[a]-n.sides[b]), a-b) < 0
+		isBridge := once && disjoint(n.out.of(a), n.in.of(b))
+		if marks = append(marks, isBridge); isBridge {
+			count++
 		}
-		found = append(found, bridge{a: a, b: b})
+	}
+	found := make([]bridge, 0, count)
+	for a, b := range n.out.pairs() {
+		if marks[0] {
+			found = append(found, bridge{a: a, b: b})
+		}
+		marks = marks[1:]
 	}
 	return found, nil
+}
+
+func disjoint(a, b []int32) bool {
+	for range shared(a, b) {
+		return false
+	}
+	return true
 }
 
 // maxSearchers bounds the memory of searches, which each mark every node.

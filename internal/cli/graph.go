@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/readside/readside"
 	"github.com/readside/readside/graph"
 )
 
@@ -59,6 +61,41 @@ func (s *session) graphAction(cmd *cobra.Command, run func(context.Context, grap
 		return err
 	})
 	return cmd
+}
+
+// A ranking holds the flags of a command that prints the best few nodes.
+type ranking struct {
+	most limit
+	docs bool
+}
+
+func (r *ranking) addFlags(flags *pflag.FlagSet) {
+	r.most = defaultLimit
+	flags.Var(&r.most, "limit", "print the best N")
+	flags.BoolVar(&r.docs, "docs", false, "add each node's document")
+}
+
+// toAskFor is one more than is printed, which shows whether the list is cut.
+func (r *ranking) toAskFor() int { return int(r.most) + 1 }
+
+// printRanking prints the best of results, which name nodes of one kind.
+func printRanking[R graph.Result](ctx context.Context, s *session, q graphQuery, kind graph.Node, r ranking, results []R, convert func(R) object) (err error) {
+	best := results[:min(len(results), int(r.most))]
+	if !r.docs {
+		err = printAll(s.results(), best, convert)
+	} else if err = s.open(ctx); err == nil {
+		var found []graph.Found[readside.Doc, R]
+		if found, err = graph.Documents[readside.Doc](ctx, s.store, q.graph, kind, best); err != nil {
+			return err
+		}
+		err = printAll(s.results(), found, func(f graph.Found[readside.Doc, R]) object {
+			return append(convert(f.Result), field{"doc", f.Doc.JSON})
+		})
+	}
+	if err == nil && len(best) < len(results) {
+		s.note("Listed the best %d. Raise --limit for more.", len(best))
+	}
+	return err
 }
 
 // noteCut says so if a list was cut short.

@@ -5,18 +5,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/readside/readside"
 	"github.com/readside/readside/graph"
 )
 
 type recommendFlags struct {
 	graph.RecommendOptions
 	via, diversify optional
-	docs           bool
+	ranking
 }
 
 func (s *session) recommendCommand() *cobra.Command {
-	f := recommendFlags{RecommendOptions: graph.RecommendOptions{Limit: defaultLimit}}
+	var f recommendFlags
 	cmd := &cobra.Command{
 		Use:   "recommend EDGE KEY",
 		Short: "Print what similar nodes, or friends, point to",
@@ -27,13 +26,12 @@ func (s *session) recommendCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.Var(&f.via, "via", "ask the node's neighbours on this `EDGE`, not nodes with similar taste")
 	flags.Var(&f.diversify, "diversify", "halve the weight of a topic in this `FIELD` each time it is used")
-	flags.Var((*limit)(&f.Limit), "limit", "print the best N")
+	f.addFlags(flags)
 	flags.Var((*limit)(&f.Peers), "peers", "let the N most similar nodes have a say (default 80)")
 	flags.Var((*limit)(&f.Sample), "sample", "look for similar nodes only among the N that share the most")
 	popularity := flags.Float64("popularity", 0, "favour rare items, by a `POWER` from 0 to 1 (default 0.2)")
 	flags.BoolVar(&f.Reverse, "reverse", false, "KEY is on the edge's to side")
 	flags.BoolVar(&f.Directed, "directed", false, "with --via, ask only those that the node points to")
-	flags.BoolVar(&f.docs, "docs", false, "add each item's document")
 	return s.graphAction(cmd, func(ctx context.Context, q graphQuery) error {
 		if flags.Changed("popularity") {
 			f.Popularity = popularity
@@ -56,11 +54,12 @@ func (s *session) recommend(ctx context.Context, q graphQuery, f recommendFlags)
 		}
 		f.Diversify = &graph.Topics{Store: s.store, Field: f.diversify.text}
 	}
+	f.Limit = f.toAskFor()
 	found, err := graph.Recommend(ctx, q.graph, q.edge, q.keys[0], &f.RecommendOptions)
 	if err != nil {
 		return err
 	}
-	err = printNodes(ctx, s, q, q.kind(!f.Reverse), f.docs, found.Items, func(r graph.Recommendation) object {
+	err = printRanking(ctx, s, q, q.kind(!f.Reverse), f.ranking, found.Items, func(r graph.Recommendation) object {
 		return object{{"label", r.Label}, {"key", r.Key}, {"score", s.figure(r.Score)}, {"because", s.keyList(r.Because)}}.
 			with(s.json && found.Popular, "popular", true).with(s.json && found.Sampled, "sampled", true)
 	})
@@ -71,21 +70,4 @@ func (s *session) recommend(ctx context.Context, q graphQuery, f recommendFlags)
 		s.note("This rests on a sample: --sample %d left out some nodes that share an item.", f.Sample)
 	}
 	return err
-}
-
-// printNodes prints results that name nodes of one kind, with their documents if docs.
-func printNodes[R graph.Result](ctx context.Context, s *session, q graphQuery, kind graph.Node, docs bool, results []R, convert func(R) object) error {
-	if !docs {
-		return printAll(s.results(), results, convert)
-	}
-	if err := s.open(ctx); err != nil {
-		return err
-	}
-	found, err := graph.Documents[readside.Doc](ctx, s.store, q.graph, kind, results)
-	if err != nil {
-		return err
-	}
-	return printAll(s.results(), found, func(f graph.Found[readside.Doc, R]) object {
-		return convert(f.Result).with(true, "doc", f.Doc.JSON)
-	})
 }

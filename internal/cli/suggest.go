@@ -9,7 +9,8 @@ import (
 )
 
 func (s *session) suggestCommand() *cobra.Command {
-	opts := graph.SuggestOptions{Limit: defaultLimit}
+	var opts graph.SuggestOptions
+	var best ranking
 	cmd := &cobra.Command{
 		Use:     "suggest EDGE KEY",
 		Short:   "Print the nodes that share the most neighbours with one",
@@ -18,16 +19,16 @@ func (s *session) suggestCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&opts.Score), "score", string(graph.Common), "the `SCORE`: common, jaccard, adamic-adar or resource")
-	flags.Var((*limit)(&opts.Limit), "limit", "print the best N")
+	best.addFlags(flags)
 	flags.BoolVar(&opts.Reverse, "reverse", false, "KEY is on the edge's to side")
 	flags.BoolVar(&opts.Directed, "directed", false, "walk edges only as they point")
-	docs := flags.Bool("docs", false, "add each node's document")
 	return s.graphAction(cmd, func(ctx context.Context, q graphQuery) error {
+		opts.Limit = best.toAskFor()
 		suggestions, err := graph.Suggest(ctx, q.graph, q.edge, q.keys[0], &opts)
 		if err != nil {
 			return err
 		}
-		return printNodes(ctx, s, q, q.kind(opts.Reverse), *docs, suggestions, func(found graph.Suggestion) object {
+		return printRanking(ctx, s, q, q.kind(opts.Reverse), best, suggestions, func(found graph.Suggestion) object {
 			return object{{"label", found.Label}, {"key", found.Key}, {"score", s.figure(found.Score)}, {"common", s.keyList(found.Common)}}
 		})
 	})

@@ -16,7 +16,7 @@ type checker struct {
 	Backend
 	o oracle
 	*rand.Rand
-	seen map[string]int
+	seen map[string]int // how many results of each kind were compared
 }
 
 // CheckLinks compares every query on g, which holds the given links of e, with an

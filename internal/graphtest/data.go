@@ -79,10 +79,10 @@ func testCountries(t *testing.T, open Open) {
 	if b.checkBridgeCount(t, borders, 28); len(docs) != 250 {
 		t.Errorf("got %d countries, want 250", len(docs))
 	}
-	for from, want := range map[string]int{"LKA": 2, "IND": 0} {
-		path, err := graph.Path(t.Context(), b.Graph, borders, "LKA", "IND", &graph.PathOptions{Directed: true, Reverse: from == "IND"})
+	for ends, want := range map[[2]string]int{{"LKA", "IND"}: 2, {"IND", "LKA"}: 0} {
+		path, err := graph.Path(t.Context(), b.Graph, borders, ends[0], ends[1], &graph.PathOptions{Directed: true})
 		if must(t, err); len(path) != want {
-			t.Errorf("arrows from %s: got the path %v, want %d nodes", from, path, want)
+			t.Errorf("along the arrows of %v: got %v, want %d nodes", ends, path, want)
 		}
 	}
 	// One border is listed from one side only, and is in no triangle.

@@ -24,8 +24,6 @@ type world struct {
 	links   map[string]map[string][]graph.Link // by edge name, then document id
 	claims  map[string]node                    // by document id
 	topics  map[string][]string                // by document id
-	// seen counts the results of each kind that were compared with an oracle.
-	seen map[string]int
 }
 
 var (
@@ -44,7 +42,6 @@ func testRandom(t *testing.T, open Open) {
 				links:  map[string]map[string][]graph.Link{follows.Name: {}, rated.Name: {}, related.Name: {}},
 				claims: map[string]node{},
 				topics: map[string][]string{},
-				seen:   map[string]int{},
 			}
 			for round := range 2 {
 				w.grow(round)
@@ -54,7 +51,14 @@ func testRandom(t *testing.T, open Open) {
 					w.check(t, b, e)
 				}
 			}
-			for kind, n := range w.seen {
+			seen := map[string]int{}
+			for _, e := range edges {
+				c := checker{t, b, w.oracle(e), w.Rand, seen}
+				c.wholeGraph()
+				c.walks()
+				c.recommendations(w.oracle(follows))
+			}
+			for kind, n := range seen {
 				if n == 0 {
 					t.Errorf("the random graphs have no %s to compare", kind)
 				}
@@ -187,11 +191,6 @@ func (w *world) oracle(e graph.Edge) oracle {
 func (w *world) check(t *testing.T, b Backend, e graph.Edge) {
 	b.checkLinks(t, e, w.linksOf(e))
 	o := w.oracle(e)
-	c := checker{t, b, o, w.Rand, w.seen}
-	c.wholeGraph()
-	c.walks()
-	c.recommendations(w.oracle(follows))
-
 	compared := 0
 	for _, directed := range []bool{false, true} {
 		b.checkCounts(t, e, directed, o.counts(directed))
