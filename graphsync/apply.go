@@ -214,8 +214,9 @@ func (s *step) writeNodes(nodes []*node) error {
 }
 
 // bothEnds finds a and b by the ids in r. With both in hand, the server looks for
-// relationships from the end that has fewer.
-const bothEnds = "UNWIND $rows AS r MATCH (a) WHERE id(a) = r[0] WITH r, a MATCH (b) WHERE id(b) = r[1] WITH r, a, b "
+// relationships from the end that has fewer. Without the SKIP, the planner would
+// merge the clauses and always start from one end, even if that is a hub.
+const bothEnds = "UNWIND $rows AS r MATCH (a) WHERE id(a) = r[0] MATCH (b) WHERE id(b) = r[1] WITH r, a, b SKIP 0 "
 
 // pairs gathers owners by edge and by the ids of two nodes, so that a pair with
 // many relationships is read once.
