@@ -27,7 +27,8 @@ type collection struct {
 // follows reports whether documents in the named collection belong to the store.
 func (s *source) follows(name string) bool {
 	const receipts = "readside_receipts" // package atomic's, which hold copies of documents
-	return !strings.HasPrefix(name, "system.") && name != receipts && (len(s.only) == 0 || slices.Contains(s.only, name))
+	const jobs = "readside_jobs"         // package jobs', which change with every heartbeat
+	return !strings.HasPrefix(name, "system.") && name != receipts && name != jobs && (len(s.only) == 0 || slices.Contains(s.only, name))
 }
 
 // collections lists the store's collections by name, or only the one named.
