@@ -144,7 +144,7 @@ func (c *commit) inSteps(ctx context.Context, d *document, last bool) error {
 		err := halving(chunk, false, func(edits []edit, _ bool) error {
 			return c.fenced(ctx, c.version, func(s *step) error { return s.apply(edits) })
 		})
-		if errors.Is(err, errTooLarge) && d.bytes/bytesPerPart > c.stepSize {
+		if hasCode(err, "Memory") && d.bytes/bytesPerPart > c.stepSize {
 			return invalid("document: its properties do not fit in the memory of Neo4j: %w", err)
 		}
 		if err != nil {

@@ -303,7 +303,7 @@ func (a *audit) confirm(strays []stray, _ bool) error {
 	}
 	for _, s := range strays {
 		if !listed[s] {
-			a.differ(feed.Difference{Identity: identityOf(s.owner), Kind: feed.Extra, Detail: s.part.String()})
+			a.differ(feed.Difference{Identity: identityOf(s.owner), Kind: feed.Extra, Detail: s.String()})
 		}
 	}
 	return nil

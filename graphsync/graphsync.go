@@ -88,6 +88,12 @@ func Open(ctx context.Context, address string, source readside.Store, nodes []gr
 	if err != nil {
 		return nil, invalid("Neo4j address %s: %w", u, err)
 	}
+	// The driver sets up its dialer at the first attempt to connect, without a lock.
+	// This attempt ends before it dials, and so no two later ones can race there.
+	ended, end := context.WithCancel(ctx)
+	end()
+	_ = driver.VerifyConnectivity(ended)
+
 	g, err := New(driver, source, nodes, edges, &o)
 	if err != nil {
 		return nil, errors.Join(err, driver.Close(ctx))

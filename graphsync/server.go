@@ -110,7 +110,7 @@ func translate(err error) error {
 		return err
 	case strings.Contains(refusal.Code, ".Security."):
 		kind = readside.ErrDenied
-	case strings.Contains(refusal.Code, "Memory"):
+	case strings.Contains(refusal.Code, "Memory"), strings.Contains(refusal.Code, ".TransactionTimedOut"):
 		kind = errTooLarge
 	case strings.Contains(refusal.Msg, "too large to index"), // by an index of the user's own
 		strings.HasSuffix(refusal.Code, ".ConstraintValidationFailed") && !strings.Contains(refusal.Msg, "still has relationships"),

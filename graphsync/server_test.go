@@ -28,7 +28,7 @@ func serve(t *testing.T, handle func(net.Conn)) string {
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			context.AfterFunc(t.Context(), func() { conn.Close() })
+			context.AfterFunc(t.Context(), func() { _ = conn.Close() })
 			go handle(conn)
 		}
 	}()
@@ -52,7 +52,7 @@ func TestServerFaults(t *testing.T) {
 		handle func(net.Conn)
 		want   error
 	}{
-		"down":   {func(conn net.Conn) { conn.Close() }, readside.ErrUnavailable},
+		"down":   {func(conn net.Conn) { _ = conn.Close() }, readside.ErrUnavailable},
 		"silent": {func(net.Conn) {}, readside.ErrUnavailable},
 		// The test server has no passwords, so this one accepts HELLO and refuses LOGON, in Bolt 5.4.
 		"wrong password": {func(conn net.Conn) {
