@@ -59,6 +59,7 @@ type flush struct {
 	hurry   chan struct{} // has a value once it should not wait until due
 	started chan struct{}
 	done    chan struct{}
+	callers sync.WaitGroup // those that have not yet returned from Add
 }
 
 // An addition is one call of Add.
@@ -99,8 +100,12 @@ func (b *Buffer) add(ctx context.Context, id any, changes []Change) error {
 		return b.write(ctx, key, terms)
 	}
 	f, err := b.join(ctx, a)
-	if err != nil || b.opts.NoWait {
+	if err != nil {
 		return err
+	}
+	defer f.callers.Done()
+	if b.opts.NoWait {
+		return nil
 	}
 	select {
 	case <-f.done:
@@ -137,6 +142,7 @@ func (b *Buffer) join(ctx context.Context, a *addition) (*flush, error) {
 	}
 	f, key := b.filling, keyOf(a.id)
 	f.byID[key] = append(f.byID[key], a)
+	f.callers.Add(1)
 	if f.size++; f.size == b.opts.Size {
 		f.hasten()
 	}
@@ -181,7 +187,9 @@ func (b *Buffer) run(f *flush) {
 		}
 		b.mu.Unlock()
 		close(f.done)
-		runtime.Gosched() // callers that come straight back join the next flush
+		// Callers that come straight back join the next flush, not the one after.
+		f.callers.Wait()
+		runtime.Gosched()
 
 		b.mu.Lock()
 		f, b.writing, b.running = b.filling, nil, b.filling != nil

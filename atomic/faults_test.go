@@ -104,6 +104,7 @@ func TestFaults(t *testing.T) {
 // strike as the increments pass their marks, so each meets work under way.
 func chaos(t *testing.T, set *replicaSet, f, unretried *fixture) {
 	const increments, counters, registers = 5000, 32, 4
+	const pause = 60 * time.Millisecond // between the calls that run beside the increments
 	ctx := t.Context()
 	f.fill(counters + registers)
 	var next counter.Int64
@@ -131,7 +132,7 @@ func chaos(t *testing.T, set *replicaSet, f, unretried *fixture) {
 	for i := range numbers {
 		s := must(atomic.NewSequence([]*fixture{f, unretried}[i%2].raw, "sequence", &atomic.SequenceOptions{Block: 1 + 4*i}))
 		work.Go(func() {
-			for ; busy(); time.Sleep(20 * time.Millisecond) {
+			for ; busy(); time.Sleep(pause) {
 				n, err := s.Next(ctx)
 				ok(t, err)
 				numbers[i] = append(numbers[i], n)
@@ -148,7 +149,7 @@ func chaos(t *testing.T, set *replicaSet, f, unretried *fixture) {
 				if seen, err := via.Get(ctx, atomic.ID(id)); err == nil {
 					histories[client] = append(histories[client], swap(t, via, start, cas{id, seen.N, n*len(histories) + client}))
 				}
-				time.Sleep(20*time.Millisecond - time.Since(start)%(20*time.Millisecond)) // all wake together, and so collide
+				time.Sleep(pause - time.Since(start)%pause) // all wake together, and so collide
 			}
 		})
 	}

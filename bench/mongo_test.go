@@ -114,23 +114,26 @@ func BenchmarkMongoHotModify(b *testing.B) {
 	})
 }
 
+// BenchmarkMongoDrain moves the same half of the posts on to a new state each time.
 func BenchmarkMongoDrain(b *testing.B) {
 	ctx, docs := b.Context(), size(200_000, 1000)
-	timed := func(drain func(*mongo.Collection, *safe.Collection[votedPost])) side {
+	bare, wrapped := votedPosts(b, docs)
+	state, round := "stale", 0
+	timed := func(drain func(from, to string)) side {
 		return func() float64 {
-			bare, wrapped := votedPosts(b, docs)
-			speed := rate(docs/2, func() { drain(bare, wrapped) })
-			done, err := bare.CountDocuments(ctx, bson.M{"state": "done"})
+			from := state
+			state, round = fmt.Sprintf("%05d", round), round+1
+			speed := rate(docs/2, func() { drain(from, state) })
+			done, err := bare.CountDocuments(ctx, bson.M{"state": state})
 			if check(b, err); int(done) != docs/2 {
-				check(b, fmt.Errorf("drained %d of %d", done, docs/2))
+				b.Fatalf("drained %d of %d", done, docs/2)
 			}
-			check(b, bare.Drop(ctx))
 			return speed
 		}
 	}
-	compare(b, 3, timed(func(bare *mongo.Collection, _ *safe.Collection[votedPost]) {
+	compare(b, 3, timed(func(from, to string) {
 		for {
-			cursor, err := bare.Find(ctx, bson.M{"state": "stale"}, options.Find().SetLimit(1000).SetProjection(bson.M{"_id": 1}))
+			cursor, err := bare.Find(ctx, bson.M{"state": from}, options.Find().SetLimit(1000).SetProjection(bson.M{"_id": 1}))
 			check(b, err)
 			var found []votedPost
 			if check(b, cursor.All(ctx, &found)); len(found) == 0 {
@@ -140,11 +143,11 @@ func BenchmarkMongoDrain(b *testing.B) {
 			for _, p := range found {
 				ids = append(ids, p.ID)
 			}
-			_, err = bare.UpdateMany(ctx, bson.M{"_id": bson.M{"$in": ids}, "state": "stale"}, bson.M{"$set": bson.M{"state": "done"}})
+			_, err = bare.UpdateMany(ctx, bson.M{"_id": bson.M{"$in": ids}, "state": from}, bson.M{"$set": bson.M{"state": to}})
 			check(b, err)
 		}
-	}), timed(func(_ *mongo.Collection, wrapped *safe.Collection[votedPost]) {
-		_, err := wrapped.Drain(ctx, safe.Eq("state", "stale"), safe.Apply(safe.Set("state", "done")), nil)
+	}), timed(func(from, to string) {
+		_, err := wrapped.Drain(ctx, safe.Eq("state", from), safe.Apply(safe.Set("state", to)), nil)
 		check(b, err)
 	}))
 }
