@@ -164,18 +164,19 @@ const writers = 4
 // step creates, changes or deletes a user or a vote. References may come before
 // their targets or outlive them, and several users may claim one handle.
 func (w *workload) step(t *testing.T, db readside.Store) error {
-	const users, votes = 40, 60
+	const users = 40
 	r := w.random
 	user := func() string { return fmt.Sprint("u", r.IntN(users+5)) }
-	own := func(prefix string, n int) string { return fmt.Sprint(prefix, r.IntN(n/writers)*writers+w.share) }
+	own := func(prefix string, n int) string { return fmt.Sprint(prefix, n*writers+w.share) }
 	w.writes++
-	docType, id, fields := "vote", own("v", votes), map[string]any{"n": w.writes}
+	// Votes are left alone after a while, so that no later write mends a lost one.
+	docType, id, fields := "vote", own("v", w.writes/5+r.IntN(4)), map[string]any{"n": w.writes}
 	if r.IntN(2) == 0 {
 		follows := make([]string, r.IntN(5))
 		for i := range follows {
 			follows[i] = user()
 		}
-		docType, id = "user", own("u", users)
+		docType, id = "user", own("u", r.IntN(users/writers))
 		fields["follows"], fields["name"], fields["handle"] = follows, fmt.Sprint("name ", r.IntN(9)), fmt.Sprint("h", r.IntN(15))
 	} else {
 		fields["by"], fields["for"], fields["stars"] = user(), fmt.Sprint("h", r.IntN(18)), r.IntN(5)
@@ -230,13 +231,14 @@ func TestKillAndCompare(t *testing.T) {
 				d := s.startSync()
 				a := s.open()
 				during(t, a, workloads, func() {
-					// The first round dies while loading. The others get to work
-					// first, and every second one then dies in a rebuild.
+					// The first dies while loading, and the second in a rebuild. The
+					// rest die live, with no rebuild to come that could hide a loss.
 					if round > 0 {
 						s.cutAtRandom(faults)
-						check(t, a.Wait(t.Context(), sinks[len(sinks)-1].name))
+						s.searchOutage(d)
+						check(t, a.Wait(t.Context(), app.Neo4j, searchSink.name))
 					}
-					if round > 0 && round%2 == 0 {
+					if round == 1 {
 						s.askForRebuild(a)
 					}
 					s.cutAtRandom(faults)
@@ -280,9 +282,11 @@ func (s *site) cutAtRandom(random *rand.Rand) {
 	}
 }
 
-// askForRebuild leaves that request in Neo4j, and does not wait.
+// askForRebuild leaves that request in Neo4j and OpenSearch, and does not wait.
 func (s *site) askForRebuild(a *app.App) {
 	_, err := neo4jOf(s.t.Context(), s.t, a).Raise(s.t.Context(), true)
+	check(s.t, err)
+	_, err = searchOf(s.t.Context(), s.t, a).Raise(s.t.Context(), true)
 	check(s.t, err)
 }
 

@@ -30,7 +30,7 @@ type sink struct {
 	contents func(*site, *app.App) []string
 }
 
-var sinks = []sink{mirrorSink, neo4jSink}
+var sinks = []sink{mirrorSink, neo4jSink, searchSink}
 
 // siteModel ends with its edges, so that a test can add one.
 const siteModel = `
@@ -40,6 +40,10 @@ views:
   votes_for: {type: vote, key: for, sum: stars, values: [by]}
 ladders:
   popular: {type: user, score: follows}
+references:
+  vote: {for: {type: user, key: handle}}
+search:
+  opensearch: {type: vote, text: by.name, facets: [for, for.name], numbers: [n, stars], include: {by: [name], for: [name]}}
 graph:
   nodes:
     User:   {type: user, properties: [name]}
@@ -133,7 +137,8 @@ func (s *site) repairsARemovedEdge() {
 	a := s.open()
 	label := neo4jOf(s.t.Context(), s.t, a).Label()
 	check(s.t, a.Close())
-	removed := cypher(s, "MATCH (a:"+label+")-[r:FOLLOWS]->() WITH a, r LIMIT 1 DELETE r RETURN a.key").Records
+	// Its far end has a document, and so has a reason to stay.
+	removed := cypher(s, "MATCH (a:"+label+")-[r:FOLLOWS]->(b) WHERE b.name IS NOT NULL WITH a, r LIMIT 1 DELETE r RETURN a.key").Records
 	equal(s.t, len(removed), 1)
 
 	s.expect(1, "verify", fmt.Sprintf(`^%s{"projection":"neo4j","missing":0,"extra":0,"different":1}\n.*neo4j: different %q`, mirrorIsClean, removed[0].Values[0]))
