@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -51,6 +52,9 @@ func Bridges(ctx context.Context, g Adjacency, e Edge, opts *BridgeOptions) (Lis
 	})
 }
 
+// hugeList is a number of results that takes 40 MB.
+const hugeList = 1_000_000
+
 type bridge struct{ a, b, span int32 }
 
 func bridges(ctx context.Context, w *walker, opts BridgeOptions) (list Listing[Bridge], err error) {
@@ -72,7 +76,13 @@ func bridges(ctx context.Context, w *walker, opts BridgeOptions) (list Listing[B
 		return list, err
 	}
 	keys := n.keys // so that the rest of n can be freed
-	list = Listing[Bridge]{make([]Bridge, min(len(found), cmp.Or(opts.Limit, len(found)))), len(found)}
+	length := min(len(found), cmp.Or(opts.Limit, len(found)))
+	if length > hugeList {
+		// The list is too large for the gaps that reading the graph left in the heap,
+		// and would come on top of them.
+		debug.FreeOSMemory()
+	}
+	list = Listing[Bridge]{make([]Bridge, length), len(found)}
 	for i, b := range found[:len(list.Items)] {
 		list.Items[i] = Bridge{keys[b.a], keys[b.b], int(b.span)}
 	}
