@@ -12,6 +12,7 @@ import (
 	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
 
 	"github.com/readside/readside"
+	"github.com/readside/readside/internal/reads"
 )
 
 const (
@@ -50,6 +51,7 @@ func (s *server) close() error {
 
 // session calls work, and ends it if the server shows no sign of life meanwhile.
 func (s *server) session(ctx context.Context, mode neo4j.AccessMode, work func(context.Context, neo4j.SessionWithContext) error) error {
+	reads.Elsewhere(ctx, "Neo4j")
 	if s.closed.Load() {
 		return fmt.Errorf("neo4j: %w", readside.ErrClosed)
 	}

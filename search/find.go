@@ -13,6 +13,7 @@ import (
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/feed"
+	"github.com/readside/readside/internal/reads"
 	"github.com/readside/readside/internal/retry"
 )
 
@@ -68,6 +69,7 @@ type answer struct {
 
 // answer finds the summary, and the first hits: as many as wanted, if there are so many.
 func (p *Projection) answer(ctx context.Context, q Query, wanted int) (*answer, error) {
+	reads.Elsewhere(ctx, "a search index")
 	// A request that meets the end of a rebuild may find its index deleted under it.
 	policy := retry.Policy{Attempts: 3, First: 10 * time.Millisecond, Most: 50 * time.Millisecond, If: func(err error) bool {
 		return errors.Is(err, errNoIndex) || errors.Is(err, readside.ErrUnavailable) && !p.server.silent.Load()
