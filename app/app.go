@@ -3,7 +3,7 @@
 //	m, err := model.Load("readside.yaml")
 //	a, err := app.Open(ctx, m, nil)
 //	defer a.Close()
-//	go a.Follow(ctx) // keeps the mirror and Neo4j in step, if the model has them
+//	go a.Follow(ctx) // keeps the mirror, Neo4j and search in step, if the model has them
 //
 //	err = readside.Put(ctx, a, &idea)
 //	err = a.Wait(ctx) // every projection now has that write
@@ -27,6 +27,7 @@ import (
 	"github.com/readside/readside/graph"
 	"github.com/readside/readside/internal/socket"
 	"github.com/readside/readside/model"
+	"github.com/readside/readside/search"
 	"github.com/readside/readside/views"
 )
 
@@ -61,6 +62,7 @@ type App struct {
 	store       *lazy[readside.Store]
 	mirror      *lazy[*socket.Folder]
 	neo4j       *lazy[graphProjection]
+	search      map[string]*lazy[*search.Projection]
 	projections []projection
 }
 
@@ -93,7 +95,7 @@ func Open(ctx context.Context, m *model.Model, opts *Options) (*App, error) {
 // Close releases everything that was opened. End [App.Follow] first, so that
 // the next follower need not wait for its leases.
 func (a *App) Close() error {
-	return errors.Join(a.neo4j.close(), a.mirror.close(), a.store.close())
+	return errors.Join(a.closeSearch(), a.neo4j.close(), a.mirror.close(), a.store.close())
 }
 
 // Documents implements [readside.Store]. They are the store's, never the mirror's.

@@ -12,7 +12,8 @@ import (
 	"github.com/readside/readside/internal/socket"
 )
 
-// The names of the projections, which are also their fields in a model file.
+// The names of the projections, which are also their fields in a model file. Each
+// search index is one too, under its own name.
 const (
 	Mirror = "mirror"
 	Neo4j  = "neo4j"
@@ -36,6 +37,7 @@ func (a *App) declareProjections() {
 	if a.model.Neo4j.IsSet() {
 		a.declare(Neo4j, nil, func(ctx context.Context) (feed.Sink, error) { return a.neo4j.get(ctx) })
 	}
+	a.declareSearch()
 }
 
 // declare adds a projection. Its sink must open whether or not its server is up.

@@ -66,6 +66,8 @@ var faults = []struct {
 	{"half an edge", "graph:\n  edges:\n    E: {type: a}", 3, `"from" is missing`},
 	{"search field", "search:\n  s:\n    facet: a", 3, `did you mean "facets"?`},
 	{"empty search", "search:\n  s: {type: a}", 2, "something to search"},
+	{"not included", "search:\n  s: {text: a.b, include: {a: [c]}}", 2, `add "b" to the fields of "a"`},
+	{"a projection's name", "search:\n  mirror: {text: a}", 2, "another projection"},
 	{"half a point", "search:\n  s:\n    points: {p: {lat: a}}", 3, `"lon" is missing`},
 
 	{"tab", "views:\n\tv: {key: a}", 2, "spaces, not tabs"},

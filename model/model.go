@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 
 	"github.com/readside/readside/graph"
+	"github.com/readside/readside/search/schema"
 	"github.com/readside/readside/views"
 )
 
@@ -57,7 +58,7 @@ type Model struct {
 	Derived    []views.Derived
 	Nodes      []graph.Node
 	Edges      []graph.Edge
-	Search     []SearchIndex
+	Search     []schema.Index
 }
 
 // Load reads the model file at path. A fault in its contents is an [*Error].

@@ -16,6 +16,7 @@ import (
 	"github.com/readside/readside"
 	"github.com/readside/readside/graph"
 	"github.com/readside/readside/model"
+	"github.com/readside/readside/search/schema"
 	"github.com/readside/readside/views"
 )
 
@@ -83,12 +84,12 @@ func TestLoadGivesWhatGoDeclares(t *testing.T) {
 			{Name: "FOLLOWS", Type: "user", From: user.At("_id"), To: user.At("follows")},
 			{Name: "VOTED", Type: "vote", From: user.At("by"), To: idea.At("idea"), Weight: "stars"},
 		},
-		Search: []model.SearchIndex{{
+		Search: []schema.Index{{
 			Name: "ideas", Selector: readside.Selector{Type: "idea"},
 			Text: []string{"title", "body"}, Facets: []string{"status", "tags", "saved_by"},
 			Numbers: []string{"budget"}, Dates: []string{"created"},
-			Points:  []model.Point{{Name: "place", Lat: "lat", Lon: "lon"}, {Name: "site", Field: "geo"}},
-			Include: []model.Include{{Reference: "author", Fields: []string{"name"}}},
+			Points:  []schema.Point{{Name: "place", Lat: "lat", Lon: "lon"}, {Name: "site", Field: "geo"}},
+			Include: []schema.Include{{Reference: views.Reference{Field: "author"}, Fields: []string{"name"}}},
 		}},
 	})
 	same(t, len(got.Declarations()), 20)

@@ -1,40 +1,23 @@
 package model
 
 import (
+	"slices"
+
 	"go.yaml.in/yaml/v3"
 
-	"github.com/readside/readside"
+	"github.com/readside/readside/search/schema"
+	"github.com/readside/readside/views"
 )
 
-// A SearchIndex says which fields of the selected documents can be searched, and
-// how. Each is a path, and may lead into an [Include].
-type SearchIndex struct {
-	Name string
-	readside.Selector
-
-	Text, Facets, Numbers, Dates []string
-	Points                       []Point
-	Include                      []Include
-}
-
-// A Point is a place on Earth. It has either Lat and Lon, or Field.
-type Point struct {
-	Name     string
-	Lat, Lon string
-	// Field holds a GeoJSON point, or [lon, lat].
-	Field string
-}
-
-// An Include copies Fields from the documents that the field Reference refers to.
-type Include struct {
-	Reference string
-	Fields    []string
+// SearchIndex returns the named search index.
+func (m *Model) SearchIndex(name string) (schema.Index, error) {
+	return find("search index", name, m.Search, func(ix schema.Index) string { return ix.Name })
 }
 
 func (m *Model) readSearch(section value) {
 	for _, e := range section.entries() {
 		s, f := m.selection(e.value, "text", "facets", "numbers", "dates", "points", "include")
-		ix := SearchIndex{
+		ix := schema.Index{
 			Name: e.name, Selector: s,
 			Text:    f["text"].paths(),
 			Facets:  f["facets"].paths(),
@@ -45,20 +28,34 @@ func (m *Model) readSearch(section value) {
 			ix.Points = append(ix.Points, p.point())
 		}
 		for _, in := range f["include"].entries() {
-			ix.Include = append(ix.Include, Include{Reference: in.key.path(), Fields: in.paths()})
+			ix.Include = append(ix.Include, schema.Include{Reference: m.reference(s.Type, in.key.path()), Fields: in.paths()})
 		}
-		if len(ix.Text)+len(ix.Facets)+len(ix.Numbers)+len(ix.Dates)+len(ix.Points) == 0 {
-			e.fail("it needs something to search: text, facets, numbers, dates or points")
+		if slices.Contains([]string{"mirror", "neo4j", "cache"}, e.name) {
+			e.fail("that is the name of another projection")
+		}
+		if err := ix.Check(); err != nil {
+			e.fail("%w", err)
 		}
 		m.Search = append(m.Search, ix)
 	}
 }
 
-func (e entry) point() Point {
+// reference returns the one that is declared for a field of a type, and otherwise
+// one to ids. Without a type any will do, for the index's check to explain.
+func (m *Model) reference(docType, field string) views.Reference {
+	for _, r := range m.References {
+		if r.Field == field && (r.In == docType || docType == "") {
+			return r
+		}
+	}
+	return views.Reference{Field: field}
+}
+
+func (e entry) point() schema.Point {
 	if e.node.Kind != yaml.MappingNode {
-		return Point{Name: e.name, Field: e.path()}
+		return schema.Point{Name: e.name, Field: e.path()}
 	}
 	f := e.fields("lat", "lon")
 	f.require(e.value, "lat", "lon")
-	return Point{Name: e.name, Lat: f["lat"].path(), Lon: f["lon"].path()}
+	return schema.Point{Name: e.name, Lat: f["lat"].path(), Lon: f["lon"].path()}
 }

@@ -34,10 +34,11 @@ func (s *session) statusCommand() *cobra.Command {
 // A standing is as much as could be learnt of a projection.
 type standing struct {
 	feed.Status
-	name     string
-	follower *feed.Follower // nil if it is unreachable
-	counted  bool           // Behind is known
-	err      error
+	name       string
+	follower   *feed.Follower // nil if it is unreachable
+	counted    bool           // Behind is known
+	wrongKinds map[string]int
+	err        error
 }
 
 func (s *session) status(ctx context.Context, names []string, onlyLetters bool) (err error) {
@@ -66,6 +67,7 @@ func (s *session) status(ctx context.Context, names []string, onlyLetters bool) 
 		err = out.end(printLetters(ctx, out, standings, unlimited))
 	default:
 		if err = printAll(s.results(), standings, s.standingObject); err == nil && !s.json {
+			s.noteWrongKinds(standings)
 			err = s.showSomeLetters(ctx, standings)
 		}
 	}
@@ -88,6 +90,8 @@ func (s *session) standing(ctx context.Context, name string, count bool) standin
 			p.Status = status
 		}
 	}
+	p.wrongKinds, err = s.wrongKinds(ctx, p)
+	p.err = cmp.Or(p.err, err)
 	return p
 }
 
@@ -116,7 +120,8 @@ func (s *session) standingObject(p standing) object {
 	}
 	return object{{"projection", p.name}, {"behind", behind}, {"dead_letters", letters}}.
 		with(state != "" || !s.json, "state", cmp.Or(state, "built")).
-		with(capped && s.json, "at_least", true)
+		with(capped && s.json, "at_least", true).
+		with(len(p.wrongKinds) > 0 && s.json, "wrong_kind", p.wrongKinds)
 }
 
 func (s *session) showSomeLetters(ctx context.Context, standings []standing) error {

@@ -69,8 +69,8 @@ func TestDeadNeo4jHoldsUpNothingElse(t *testing.T) {
 	s := peopleSite(t, t.TempDir())
 	s.proxies["neo4j"].SetDown(true)
 	s.expect(1, "sync --once --patience 200ms", "readside: neo4j: .*gave up")
-	s.expect(1, "status", `^{"projection":"mirror","behind":0,"dead_letters":0}\n{"projection":"neo4j",[^\n]*"unreachable"}\nreadside: neo4j: `)
-	s.expect(1, "verify", "^"+mirrorIsClean+"readside: neo4j: ")
+	s.expect(1, "status", `^{"projection":"mirror","behind":0,"dead_letters":0}\n{"projection":"neo4j",[^\n]*"unreachable"}\n{"projection":"opensearch","behind":0,[^\n]*\nreadside: neo4j: `)
+	s.expect(1, "verify", "^"+mirrorIsClean+searchIsClean+"readside: neo4j: ")
 	s.expect(1, triangles, "^readside: neo4j: ")
 
 	d := s.startSync()
