@@ -33,9 +33,9 @@ func (s *session) root() *cobra.Command {
 	root := group("readside", "Load documents, then look them up, rank them and follow their relationships",
 		s.demoCommand(),
 		s.importCommand(), s.exportCommand(), s.getCommand(), s.deleteCommand(),
-		s.deployCommand(), s.queryCommand(), s.rankCommand(), s.graphCommand(),
+		s.deployCommand(), s.queryCommand(), s.rankCommand(), s.graphCommand(), s.searchCommand(),
 		s.syncCommand(), s.statusCommand(), s.verifyCommand(), s.rebuildCommand(),
-		s.drainCommand(),
+		s.drainCommand(), s.tableCommand(), s.jobsCommand(),
 	)
 	root.Long = root.Short + ".\n\nA model file declares how they relate. Run 'readside demo' for a tour."
 	root.SilenceErrors, root.SilenceUsage = true, true
