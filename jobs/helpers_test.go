@@ -104,12 +104,12 @@ func (p process[S]) settle(key string) jobs.Job {
 	return p.job(key)
 }
 
-// tamper changes a stored job, as the passing of time or another release would.
-func (f fixture) tamper(key string, fields bson.M) {
-	must(f.coll.UpdateByID(f.t.Context(), "k/"+key, bson.M{"$set": fields}))
+// tamper changes the stored job "x", as the passing of time or another release would.
+func (f fixture) tamper(fields bson.M) {
+	must(f.coll.UpdateByID(f.t.Context(), "k/x", bson.M{"$set": fields}))
 }
 
-func (f fixture) expireLease(key string) { f.tamper(key, bson.M{"due": time.Unix(1, 0)}) }
+func (f fixture) expireLease() { f.tamper(bson.M{"due": time.Unix(1, 0)}) }
 
 // A gate holds a step up, whatever its context says.
 type gate struct {

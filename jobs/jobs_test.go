@@ -129,13 +129,13 @@ func TestPausesGrowUntilTheTimeIsUp(t *testing.T) {
 		}
 	}
 	waits(1, 30*time.Minute)
-	f.expireLease("x")
+	f.expireLease()
 	waits(2, time.Hour)
-	f.expireLease("x")
+	f.expireLease()
 	waits(3, 90*time.Minute)
-	f.tamper("x", bson.M{"firstFailure": job.Updated.Add(-11 * time.Hour), "due": job.Updated})
+	f.tamper(bson.M{"firstFailure": job.Updated.Add(-11 * time.Hour), "due": job.Updated})
 	waits(4, time.Hour)
-	f.tamper("x", bson.M{"firstFailure": job.Updated.Add(-12 * time.Hour), "due": job.Updated})
+	f.tamper(bson.M{"firstFailure": job.Updated.Add(-12 * time.Hour), "due": job.Updated})
 	stands(t, p.settle("x"), jobs.Parked, 5, "null", "down")
 }
 
@@ -166,7 +166,7 @@ func TestStoredErrorsHoldNoPasswords(t *testing.T) {
 	} {
 		faults = append(faults, errors.New("dial "+address+" failed"), errors.Join(errDown, errOf(url.Parse(address))))
 	}
-	faults = append(faults, errOf(url.Parse("http://u:my hunter2@host")))
+	faults = append(faults, errOf(url.Parse("http://u:my hunter2@host"))) //nolint:staticcheck // it is meant to fail
 	p := newProcess(setUp(t), jobs.Options{}, jobs.Step("a", func(_ context.Context, job *jobs.Run[int]) error {
 		return jobs.Permanent(faults[job.State])
 	}))

@@ -42,7 +42,7 @@ func TestStaleWorkerRecordsNothing(t *testing.T) {
 				stopped := make(chan error)
 				go func() { stopped <- stale.Work(working) }()
 				<-slow.reached
-				f.expireLease("x")
+				f.expireLease()
 
 				fresh := newProcess(f, jobs.Options{Lease: time.Hour}, mark("a"), next.step("b"))
 				if rival == "none" {
@@ -84,10 +84,10 @@ func TestSweeperDoesNotReviveAFinishedJob(t *testing.T) {
 		}
 	}}
 	sweeper := newProcess(f.via(options.Client().ApplyURI(testenv.MongoDB(t)).SetMonitor(monitor)), jobs.Options{Workers: 1}, mark("a"))
-	f.expireLease("x")
+	f.expireLease()
 	stopSweeper := sweeper.start()
 	<-sweep.reached // it has set out to take a stalled job
-	f.tamper("x", bson.M{"due": time.Now().Add(time.Hour)})
+	f.tamper(bson.M{"due": time.Now().Add(time.Hour)})
 	g.open()
 	must(p.Wait(t.Context(), "x"))
 	stop()
@@ -178,7 +178,7 @@ func TestParkingIsAlwaysReported(t *testing.T) {
 	crashing.add("x")
 	crashing.start()
 	<-step.reached
-	f.expireLease("x")
+	f.expireLease()
 
 	// This one parks the job, and dies before it has told anyone.
 	newProcess(f, jobs.Options{Workers: 1, Lease: time.Hour, MaxTries: 1, OnParked: func(ctx context.Context, _ jobs.Job) error {
@@ -186,7 +186,7 @@ func TestParkingIsAlwaysReported(t *testing.T) {
 		return nil
 	}}, mark("a")).start()
 	<-dead.reached
-	f.expireLease("x")
+	f.expireLease()
 
 	calls := 0
 	p := newProcess(f, jobs.Options{Workers: 1, OnParked: func(_ context.Context, job jobs.Job) error {
