@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -43,7 +44,7 @@ func (f *Follower) Status(ctx context.Context, limit int) (Status, error) {
 		}
 		c.Position, status.Rebuilding = "", c.Built
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrNotBuilt) { // a mirror as the source has nothing to give yet
 		return status, fmt.Errorf("status: %w", err)
 	}
 	return status, nil
