@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/readside/readside"
+	"github.com/readside/readside/cache"
 	"github.com/readside/readside/feed"
 	"github.com/readside/readside/graph"
 	"github.com/readside/readside/internal/socket"
@@ -50,6 +51,9 @@ type Options struct {
 	Validate func(ctx context.Context, doc readside.Doc) error
 	// Feed configures the follower of each projection.
 	Feed feed.Options
+	// Cache configures [App.Cache]. Its Redis and Namespace are the model's, its
+	// Feed is the one above, and the model's declarations are added to its Views.
+	Cache cache.Options
 }
 
 // An App is the store of a model and its projections. It is a [readside.Store],
@@ -63,6 +67,7 @@ type App struct {
 	mirror      *lazy[*socket.Folder]
 	neo4j       *lazy[graphProjection]
 	search      map[string]*lazy[*search.Projection]
+	cache       *lazy[openCache]
 	projections []projection
 }
 
@@ -95,7 +100,7 @@ func Open(ctx context.Context, m *model.Model, opts *Options) (*App, error) {
 // Close releases everything that was opened. End [App.Follow] first, so that
 // the next follower need not wait for its leases.
 func (a *App) Close() error {
-	return errors.Join(a.closeSearch(), a.neo4j.close(), a.mirror.close(), a.store.close())
+	return errors.Join(a.closeCache(), a.closeSearch(), a.neo4j.close(), a.mirror.close(), a.store.close())
 }
 
 // Documents implements [readside.Store]. They are the store's, never the mirror's.
@@ -111,6 +116,9 @@ func (a *App) Store(ctx context.Context) (readside.Store, error) { return a.stor
 func (a *App) Views(ctx context.Context) (views.Store, error) {
 	switch {
 	case a.model.Mirror.IsSet():
+		if c := a.cache.value.Load(); c != nil { // it knows this handle, whoever holds the folder now
+			return c.db.(views.Store), nil
+		}
 		folder, err := a.mirror.get(ctx)
 		if err != nil {
 			return nil, err

@@ -22,6 +22,9 @@ func (a *App) Follow(ctx context.Context, names ...string) error {
 	return a.each(names, func(p projection) error {
 		f, err := p.prepared(ctx)
 		if err == nil {
+			err = a.awaitMirror(ctx, p)
+		}
+		if err == nil {
 			err = f.Run(ctx)
 		}
 		if err == nil || ctx.Err() != nil {
@@ -37,7 +40,7 @@ func (a *App) Follow(ctx context.Context, names ...string) error {
 // fail it finishes the others; set Options.Feed.Patience to bound the wait for
 // one that is down.
 func (a *App) CatchUp(ctx context.Context, names ...string) error {
-	return a.each(names, func(p projection) error {
+	return a.settle(ctx, names, func(p projection) error {
 		f, err := p.prepared(ctx)
 		if err != nil {
 			return err
@@ -49,7 +52,7 @@ func (a *App) CatchUp(ctx context.Context, names ...string) error {
 // Wait is [App.CatchUp] for where [App.Follow] or `readside sync` is running, in
 // any process. It does no following, so without one it waits until ctx ends.
 func (a *App) Wait(ctx context.Context, names ...string) error {
-	return a.each(names, func(p projection) error {
+	return a.settle(ctx, names, func(p projection) error {
 		f, err := p.follower.get(ctx)
 		if err != nil {
 			return err

@@ -17,6 +17,7 @@ import (
 const (
 	Mirror = "mirror"
 	Neo4j  = "neo4j"
+	Cache  = "cache" // where the model names Redis
 )
 
 type projection struct {
@@ -38,6 +39,7 @@ func (a *App) declareProjections() {
 		a.declare(Neo4j, nil, func(ctx context.Context) (feed.Sink, error) { return a.neo4j.get(ctx) })
 	}
 	a.declareSearch()
+	a.declareCache()
 }
 
 // declare adds a projection. Its sink must open whether or not its server is up.

@@ -50,7 +50,7 @@ func (s *session) chosen(names []string) ([]string, error) {
 		}
 	}
 	if len(all) == 0 {
-		s.note("The model has no projections. Give it a mirror, neo4j, or opensearch with a search index.")
+		s.note("The model has no projections. Give it a mirror, neo4j, redis, or opensearch with a search index.")
 	}
 	return slices.DeleteFunc(all, func(name string) bool { return len(names) > 0 && !slices.Contains(names, name) }), nil
 }

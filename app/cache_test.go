@@ -1,0 +1,67 @@
+package app_test
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/app"
+	"github.com/readside/readside/cache"
+	"github.com/readside/readside/internal/redistest"
+	"github.com/readside/readside/model"
+	"github.com/readside/readside/views"
+)
+
+func TestCache(t *testing.T) {
+	url := redistest.Start(t).URL
+	for i, servers := range []string{"", "mirror: ./mirror", "redis: " + url, "mirror: ./mirror\nredis: " + url} {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			text := fmt.Appendf(nil, "namespace: n%d\nladders: {best: {type: idea, score: votes}}\n%s", i, servers)
+			m := must(model.Parse(filepath.Join(t.TempDir(), "readside.yaml"), text))
+			ctx, best := t.Context(), must(m.Ladder("best"))
+			a := must(app.Open(ctx, m, &app.Options{Lazy: true, Cache: cache.Options{Timeout: time.Minute, MaxLag: time.Hour}}))
+			defer a.Close()
+			if slices.Contains(a.Projections(), app.Cache) != m.Redis.IsSet() {
+				t.Errorf("the projections are %v", a.Projections())
+			}
+			if m.Redis.IsSet() {
+				must(must(a.Projection(ctx, app.Cache)).Status(ctx, 10))
+			}
+			is(t, readside.Put(ctx, a, &Idea{readside.Meta{ID: "roof"}, 3}), nil)
+			is(t, a.CatchUp(ctx), nil)
+			is(t, views.Deploy(ctx, must(a.Views(ctx)), best), nil)
+
+			following, stop := context.WithCancel(ctx)
+			stopped := make(chan error)
+			go func() { stopped <- a.Follow(following) }()
+			defer func() { stop(); is(t, <-stopped, nil) }()
+			c := must(a.Cache(ctx))
+			for rank := 2; rank < 5; rank++ {
+				is(t, readside.Put(ctx, a, &Idea{Votes: 9}), nil)
+				is(t, a.Wait(ctx), nil)
+				for range 2 {
+					if place := must(c.Place(ctx, best, "roof")); place.Rank != rank {
+						t.Errorf("got %+v, want rank %d", place, rank)
+					}
+				}
+			}
+			if stats := c.Stats(); stats.Hits != 3 {
+				t.Errorf("the counts are %+v", stats)
+			}
+
+			// The store is ahead of a mirror, and is not what the cache follows.
+			var want error
+			if m.Mirror.IsSet() {
+				want = readside.ErrInvalid
+			}
+			_, err := cache.Value[Idea]{Name: "idea", Load: func(ctx context.Context, id string) (Idea, error) {
+				return readside.Get[Idea](ctx, a, id)
+			}}.Get(ctx, c, "roof")
+			is(t, err, want)
+		})
+	}
+}
