@@ -3,9 +3,10 @@ package graph
 import (
 	"cmp"
 	"context"
+	"iter"
 	"math"
 	"runtime"
-	"runtime/debug"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -52,9 +53,6 @@ func Bridges(ctx context.Context, g Adjacency, e Edge, opts *BridgeOptions) (Lis
 	})
 }
 
-// hugeList is a number of results that takes 40 MB.
-const hugeList = 1_000_000
-
 type bridge struct{ a, b, span int32 }
 
 func bridges(ctx context.Context, w *walker, opts BridgeOptions) (list Listing[Bridge], err error) {
@@ -65,36 +63,31 @@ func bridges(ctx context.Context, w *walker, opts BridgeOptions) (list Listing[B
 	if err != nil {
 		return list, err
 	}
-	found, err := n.localBridges(ctx)
+	found, total, err := n.localBridges(ctx)
 	if err == nil && !opts.SkipSpans {
-		err = n.measure(ctx, found)
-	}
-	if err == nil {
-		err = sortFunc(ctx, found, func(x, y bridge) int { return int(cmp.Or(y.span-x.span, x.a-y.a, x.b-y.b)) })
+		found, err = n.bySpan(ctx, found, total)
 	}
 	if err != nil {
 		return list, err
 	}
 	keys := n.keys // so that the rest of n can be freed
-	length := min(len(found), cmp.Or(opts.Limit, len(found)))
-	if length > hugeList {
-		// The list is too large for the gaps that reading the graph left in the heap,
-		// and would come on top of them.
-		debug.FreeOSMemory()
-	}
-	list = Listing[Bridge]{make([]Bridge, length), len(found)}
-	for i, b := range found[:len(list.Items)] {
-		list.Items[i] = Bridge{keys[b.a], keys[b.b], int(b.span)}
+	list = Listing[Bridge]{make([]Bridge, 0, min(total, cmp.Or(opts.Limit, total))), total}
+	for b := range found {
+		if len(list.Items) == cap(list.Items) {
+			break
+		}
+		list.Items = append(list.Items, Bridge{keys[b.a], keys[b.b], int(b.span)})
 	}
 	return list, nil
 }
 
-// localBridges marks them first, so that millions can be given room just once.
-func (n *network) localBridges(ctx context.Context) ([]bridge, error) {
-	marks, count := make([]bool, 0, len(n.out.nodes)), 0
+// localBridges yields them in the order of their keys. It holds only a mark for
+// each pair, because there can be millions.
+func (n *network) localBridges(ctx context.Context) (found iter.Seq[bridge], count int, err error) {
+	marks := make([]bool, 0, len(n.out.nodes))
 	for a, b := range n.out.pairs() {
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		once := n.directed || cmp.Or(int32(n.sides[a]-n.sides[b]), a-b) < 0
 		isBridge := once && disjoint(n.out.of(a), n.in.of(b))
@@ -102,14 +95,24 @@ func (n *network) localBridges(ctx context.Context) ([]bridge, error) {
 			count++
 		}
 	}
-	found := make([]bridge, 0, count)
-	for a, b := range n.out.pairs() {
-		if marks[0] {
-			found = append(found, bridge{a: a, b: b})
+	return func(yield func(bridge) bool) {
+		at := 0
+		for a, b := range n.out.pairs() {
+			if marks[at] && !yield(bridge{a: a, b: b}) {
+				return
+			}
+			at++
 		}
-		marks = marks[1:]
+	}, count, nil
+}
+
+// bySpan measures count bridges, and yields the widest first.
+func (n *network) bySpan(ctx context.Context, found iter.Seq[bridge], count int) (iter.Seq[bridge], error) {
+	all := slices.AppendSeq(make([]bridge, 0, count), found)
+	if err := n.measure(ctx, all); err != nil {
+		return nil, err
 	}
-	return found, nil
+	return slices.Values(all), sortFunc(ctx, all, func(x, y bridge) int { return int(cmp.Or(y.span-x.span, x.a-y.a, x.b-y.b)) })
 }
 
 func disjoint(a, b []int32) bool {

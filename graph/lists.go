@@ -1,40 +1,9 @@
 package graph
 
 import (
-	"cmp"
-	"context"
 	"iter"
 	"slices"
 )
-
-// An arc is a link between numbered nodes.
-type arc struct {
-	from, to int32
-	weight   float64
-}
-
-// An arcList grows in blocks. One slice would be copied as it grew, and millions
-// of arcs would need several times their memory.
-type arcList struct {
-	full [][]arc
-	last []arc
-}
-
-func (l *arcList) add(a arc) {
-	const blockSize = 1 << 16
-	if len(l.last) >= blockSize {
-		l.full, l.last = append(l.full, l.last), make([]arc, 0, blockSize)
-	}
-	l.last = append(l.last, a)
-}
-
-func (l *arcList) each(visit func(*arc)) {
-	for _, block := range append(l.full, l.last) {
-		for i := range block {
-			visit(&block[i])
-		}
-	}
-}
 
 // lists holds a list of nodes for each node, end to end in one slice.
 type lists struct {
@@ -139,54 +108,4 @@ func spread(n int, weighted bool, fill func(add func(from, to int32, weight floa
 		}
 	})
 	return l
-}
-
-// These say which pairs count, by the sum of their weights.
-func positive(sum float64) bool { return sum > 0 }
-func signed(sum float64) bool   { return sum != 0 }
-func linked(float64) bool       { return true }
-
-// simplify returns, for each of n nodes, the other nodes to which its arcs add up
-// to a weight that counts, ascending.
-func simplify(ctx context.Context, n int, arcs arcList, counts func(sum float64) bool) (lists, error) {
-	l := spread(n, true, func(add func(from, to int32, weight float64)) {
-		arcs.each(func(a *arc) {
-			if a.from != a.to {
-				add(a.from, a.to, a.weight)
-			}
-		})
-	})
-	// The lists shrink in place.
-	var scratch []arc
-	kept := 0
-	for node := range int32(n) {
-		scratch = scratch[:0]
-		for to, weight := range l.weighted(node) {
-			scratch = append(scratch, arc{to: to, weight: weight})
-		}
-		// Weights are added in ascending order, so that rounding cannot depend on
-		// the order in which a back end gave them.
-		err := sortFunc(ctx, scratch, func(a, b arc) int {
-			if a.to != b.to {
-				return int(a.to - b.to)
-			}
-			return cmp.Compare(a.weight, b.weight)
-		})
-		if err != nil {
-			return lists{}, err
-		}
-		l.starts[node] = kept
-		for own := scratch; len(own) > 0; {
-			to, sum := own[0].to, 0.0
-			for ; len(own) > 0 && own[0].to == to; own = own[1:] {
-				sum += own[0].weight
-			}
-			if counts(sum) {
-				l.nodes[kept], l.weights[kept] = to, sum
-				kept++
-			}
-		}
-	}
-	l.starts[n], l.nodes, l.weights = kept, l.nodes[:kept], l.weights[:kept]
-	return l, nil
 }

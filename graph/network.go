@@ -14,15 +14,6 @@ type network struct {
 	out, in lists
 }
 
-// Weights are two thirds of the memory of a network's lists, so a query says
-// whether it needs them.
-type weighting bool
-
-const (
-	withWeights    weighting = true
-	withoutWeights weighting = false
-)
-
 // network reads every link. It uses up w.
 func (w *walker) network(ctx context.Context, directed bool, keep weighting) (*network, error) {
 	arcs, err := w.allArcs(ctx)
@@ -39,17 +30,14 @@ func (w *walker) network(ctx context.Context, directed bool, keep weighting) (*n
 		numbers[node] = int32(number)
 	}
 	twoKinds := !w.edge.oneKind()
-	arcs.each(func(a *arc) {
+	arcs.each(func(a *arc, _ float64) {
 		if a.from, a.to = numbers[a.from], numbers[a.to]; twoKinds {
 			n.sides[a.to] = In
 		}
 	})
 	w.keys = n.keys
-	if n.out, err = w.pairUp(ctx, arcs, directed); err != nil {
+	if n.out, err = w.pairUp(ctx, arcs, directed, keep); err != nil {
 		return nil, err
-	}
-	if keep == withoutWeights {
-		n.out.weights = nil
 	}
 	if n.in = n.out.transpose(!directed); !directed {
 		n.out = n.in

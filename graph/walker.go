@@ -59,31 +59,31 @@ func (w *walker) keysOf(nodes []int32) []string {
 	return keys
 }
 
-// whole returns every pair of neighbours: as the links point if directed, and
-// otherwise once, from the lower number to the higher. It uses up w, all but
-// its keys.
+// whole returns every pair of neighbours, without weights: as the links point if
+// directed, and otherwise once, from the lower number to the higher. It uses up
+// w, all but its keys.
 func (w *walker) whole(ctx context.Context, directed bool) (lists, error) {
 	arcs, err := w.allArcs(ctx)
 	if err != nil {
 		return lists{}, err
 	}
-	return w.pairUp(ctx, arcs, directed)
+	return w.pairUp(ctx, arcs, directed, withoutWeights)
 }
 
 func (w *walker) allArcs(ctx context.Context) (arcs arcList, err error) {
 	err = drain(ctx, w.source.AllLinks(ctx, w.edge), func(link Link) {
-		arcs.add(arc{w.id(Out, link.From), w.id(In, link.To), link.Weight})
+		arcs.add(w.id(Out, link.From), w.id(In, link.To), link.Weight)
 	})
 	return arcs, err
 }
 
 // pairUp is the last step for a whole graph, so it frees the numbering.
-func (w *walker) pairUp(ctx context.Context, arcs arcList, directed bool) (lists, error) {
+func (w *walker) pairUp(ctx context.Context, arcs arcList, directed bool, keep weighting) (lists, error) {
 	w.ids = [2]map[string]int32{}
 	if !directed {
-		arcs.each(func(a *arc) { a.from, a.to = min(a.from, a.to), max(a.from, a.to) })
+		arcs.each(func(a *arc, _ float64) { a.from, a.to = min(a.from, a.to), max(a.from, a.to) })
 	}
-	return simplify(ctx, len(w.keys), arcs, w.counts)
+	return simplify(ctx, len(w.keys), arcs, w.counts, keep)
 }
 
 // A tie leads to a neighbour.
@@ -157,7 +157,7 @@ func (w *walker) around(ctx context.Context, nodes []int32, side Direction, dire
 	var arcs arcList
 	add := func(d Direction, link Link) {
 		near, far := orient(d, link.From, link.To)
-		arcs.add(arc{w.id(d, near), w.id(d.opposite(), far), link.Weight})
+		arcs.add(w.id(d, near), w.id(d.opposite(), far), link.Weight)
 	}
 
 	// The two directions are read at once, and only the first numbers nodes
@@ -181,7 +181,7 @@ func (w *walker) around(ctx context.Context, nodes []int32, side Direction, dire
 		}
 		add(side.opposite(), link)
 	}
-	return simplify(ctx, len(w.keys), arcs, w.counts)
+	return simplify(ctx, len(w.keys), arcs, w.counts, withWeights)
 }
 
 // drain calls visit with each link, until they or the context end.

@@ -1,0 +1,169 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+)
+
+// An arc is a link between numbered nodes.
+type arc struct{ from, to int32 }
+
+// An arcList grows in blocks. One slice would be copied as it grew, and millions
+// of arcs would need several times their memory.
+type arcList struct {
+	full []arcBlock
+	last arcBlock
+	// cancels says that some weight is not positive. Otherwise every pair counts.
+	cancels bool
+}
+
+type arcBlock struct {
+	arcs    []arc
+	weights []float64 // beside arcs, or nil while all are 1
+}
+
+func (l *arcList) add(from, to int32, weight float64) {
+	const blockSize = 1 << 16
+	b := &l.last
+	if len(b.arcs) >= blockSize {
+		l.full = append(l.full, *b)
+		*b = arcBlock{arcs: make([]arc, 0, blockSize)}
+	}
+	if b.weights == nil && weight != 1 {
+		b.weights = make([]float64, len(b.arcs), cap(b.arcs))
+		for i := range b.weights {
+			b.weights[i] = 1
+		}
+	}
+	if b.arcs = append(b.arcs, arc{from, to}); b.weights != nil {
+		b.weights = append(b.weights, weight)
+	}
+	l.cancels = l.cancels || !positive(weight)
+}
+
+func (l *arcList) each(visit func(a *arc, weight float64)) {
+	for _, b := range append(l.full, l.last) {
+		for i := range b.arcs {
+			weight := 1.0
+			if b.weights != nil {
+				weight = b.weights[i]
+			}
+			visit(&b.arcs[i], weight)
+		}
+	}
+}
+
+// These say which pairs count, by the sum of their weights.
+func positive(sum float64) bool { return sum > 0 }
+func signed(sum float64) bool   { return sum != 0 }
+func linked(float64) bool       { return true }
+
+// Weights are two thirds of the memory of lists, so a query says whether it needs
+// them.
+type weighting bool
+
+const (
+	withWeights    weighting = true
+	withoutWeights weighting = false
+)
+
+// simplify returns, for each of n nodes, the other nodes to which its arcs add up
+// to a weight that counts, ascending.
+func simplify(ctx context.Context, n int, arcs arcList, counts func(sum float64) bool, keep weighting) (lists, error) {
+	weighted := keep == withWeights || arcs.cancels
+	l := spread(n, weighted, func(add func(from, to int32, weight float64)) {
+		arcs.each(func(a *arc, weight float64) {
+			if a.from != a.to {
+				add(a.from, a.to, weight)
+			}
+		})
+	})
+	if !weighted {
+		return l.withoutRepeats(ctx)
+	}
+	l, err := l.summed(ctx, counts)
+	if keep == withoutWeights {
+		l.weights = nil
+	}
+	return l, err
+}
+
+// withoutRepeats sorts and shrinks, in place, lists that have no weights.
+func (l lists) withoutRepeats(ctx context.Context) (lists, error) {
+	n, kept := len(l.starts)-1, 0
+	for node := range int32(n) {
+		own := l.of(node)
+		if err := sortFunc(ctx, own, cmp.Compare); err != nil {
+			return lists{}, err
+		}
+		l.starts[node] = kept
+		kept += copy(l.nodes[kept:], slices.Compact(own))
+	}
+	l.starts[n], l.nodes = kept, l.nodes[:kept]
+	return l, nil
+}
+
+// A term is one link's part in the weight of a pair.
+type term struct {
+	to     int32
+	weight float64
+}
+
+// summed sorts the lists and shrinks them, in place, to the pairs that count.
+func (l lists) summed(ctx context.Context, counts func(sum float64) bool) (lists, error) {
+	var scratch []term
+	n, kept := len(l.starts)-1, 0
+	for node := range int32(n) {
+		scratch = scratch[:0]
+		for to, weight := range l.weighted(node) {
+			scratch = append(scratch, term{to, weight})
+		}
+		// Weights are added in ascending order, so that rounding cannot depend on
+		// the order in which a back end gave them.
+		err := sortFunc(ctx, scratch, func(a, b term) int {
+			if a.to != b.to {
+				return int(a.to - b.to)
+			}
+			return cmp.Compare(a.weight, b.weight)
+		})
+		if err != nil {
+			return lists{}, err
+		}
+		l.starts[node] = kept
+		for own := scratch; len(own) > 0; {
+			to, links := own[0].to, 1
+			for links < len(own) && own[links].to == to {
+				links++
+			}
+			if sum := sumOf(own[:links]); counts(sum) {
+				l.nodes[kept], l.weights[kept] = to, sum
+				kept++
+			}
+			own = own[links:]
+		}
+	}
+	l.starts[n], l.nodes, l.weights = kept, l.nodes[:kept], l.weights[:kept]
+	return l, nil
+}
+
+// sumOf adds weights as whole millionths where that is exact. In floating point
+// 0.1+0.2-0.3 would make two nodes friends, and 0.7+0.1 would fall short of 0.8.
+func sumOf(terms []term) float64 {
+	if len(terms) == 1 {
+		return terms[0].weight
+	}
+	const scale, largestExact = 1e6, 1 << 53
+	var sum, millionths float64
+	exact := true
+	for _, t := range terms {
+		part := math.Round(t.weight * scale)
+		sum, millionths = sum+t.weight, millionths+part
+		exact = exact && part/scale == t.weight && math.Abs(part)+math.Abs(millionths) < largestExact
+	}
+	if exact {
+		return millionths / scale
+	}
+	return sum
+}
