@@ -29,11 +29,15 @@ func randomLinks(random *rand.Rand, nodes, n int, split bool, weight func() floa
 // The conformance suite has few graphs. These range from forests to dense ones.
 func TestManyShapesAgreeWithTheOracle(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(150) {
+	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		nodes := 1 + random.IntN(16)
+		least := -2
+		if seed%4 == 1 { // Where no weight can cancel another, some queries do without them.
+			least = 1
+		}
 		links := randomLinks(random, nodes, random.IntN(nodes*(2+random.IntN(5))), seed%4 == 0, func() float64 {
-			return float64(random.IntN(8)-2) / 2
+			return float64(least+random.IntN(8)) / 2
 		})
 		e := []graph.Edge{knows, knows, picks}[seed%3]
 		if graphtest.CheckLinks(t, graphtest.InMemory(links), e, links, random, seen); t.Failed() {

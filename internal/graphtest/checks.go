@@ -24,6 +24,11 @@ type checker struct {
 // of each kind it compared.
 func CheckLinks(t *testing.T, g graph.Adjacency, e graph.Edge, links []graph.Link, random *rand.Rand, seen map[string]int) {
 	c := checker{t, Backend{Graph: g}, newOracle(e, links, nil), random, seen}
+	for _, directed := range []bool{false, true} {
+		c.checkCounts(t, e, directed, c.o.counts(directed))
+		opts := graph.SuggestOptions{Score: scores[c.IntN(len(scores))], Limit: c.oneOf(0, 1, 2), Reverse: c.flip(), Directed: directed}
+		c.saw("suggestions", c.checkSuggest(t, c.o, c.key(), opts))
+	}
 	c.wholeGraph()
 	c.walks()
 	c.recommendations(c.o)
