@@ -53,7 +53,7 @@ func TestQueries(t *testing.T) {
 		{search.Query{Text: "*"}, ""},
 		{search.Query{Text: "bikes unheard", AnyWord: true}, "b"},
 		{search.Query{Like: []string{"a"}}, "b"},
-		{search.Query{Raw: []byte(`{"prefix":{"text_title":"noth"}}`)}, "d"},
+		{search.Query{Raw: []byte(`{"prefix":{"text_title":"nothi"}}`)}, "d"},
 		{where(readside.Above("budget", 1.2), readside.AtMost("budget", 4)), "a c"},
 		{where(readside.IsNot("tags", "x")), "c d"},
 		{where(readside.Is[string]("tags")), ""},

@@ -32,6 +32,7 @@ const (
 var (
 	errNoIndex  = errors.New("the index is missing")
 	errConflict = errors.New("written by someone else")
+	errNoShard  = fmt.Errorf("%w: a shard has not started", readside.ErrUnavailable)
 )
 
 // A server sends requests and translates their errors.
@@ -126,6 +127,9 @@ func failure(status int, e gjson.Result) error {
 		sentinel = errNoIndex
 	case status == http.StatusConflict, kind == "resource_already_exists_exception":
 		sentinel = errConflict
+	case kind == "no_shard_available_action_exception", kind == "illegal_index_shard_state_exception",
+		kind == "search_phase_execution_exception" && status == http.StatusServiceUnavailable:
+		sentinel = errNoShard
 	case kind == "cluster_block_exception", kind == "index_closed_exception": // these pass, whatever their status
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		sentinel = readside.ErrDenied

@@ -255,6 +255,20 @@ func TestQueryHandsWrongHitsToAnotherProcess(t *testing.T) {
 	r.verify()
 }
 
+func TestStateWaitsForItsShardToStart(t *testing.T) {
+	r := newRig(t)
+	var asked atomic.Int32
+	r.proxy.Set(func(w http.ResponseWriter, req *http.Request, server http.Handler) {
+		if asked.Add(1) > 2 {
+			server.ServeHTTP(w, req)
+			return
+		}
+		fmt.Fprintf(w, `{"docs":[%s{}]}`, strings.Repeat(`{"error":{"type":"no_shard_available_action_exception"}},`, 4))
+	})
+	_, err := r.index.State(t.Context())
+	check(t, err)
+}
+
 func TestStateOfAnotherFormatIsRefused(t *testing.T) {
 	r := newRig(t)
 	r.sync()

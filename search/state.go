@@ -13,6 +13,7 @@ import (
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/feed"
+	"github.com/readside/readside/internal/retry"
 )
 
 // The documents of the state index. The last three are counters: their versions.
@@ -50,7 +51,14 @@ type stored struct {
 }
 
 func (p *Projection) load(ctx context.Context) (s stored, err error) {
-	docs, err := p.server.getAll(ctx, p.names.state(), docProgress, docRepairs, docTickets, docRebuilds, docPulse)
+	// An index that another process has just created exists before it can be read.
+	start := time.Now()
+	starting := retry.Policy{First: 10 * time.Millisecond, Most: 200 * time.Millisecond, If: func(err error) bool {
+		return errors.Is(err, errNoShard) && time.Since(start) < p.server.timeout
+	}}
+	docs, err := retry.Do(ctx, starting, func() ([]gjson.Result, error) {
+		return p.server.getAll(ctx, p.names.state(), docProgress, docRepairs, docTickets, docRebuilds, docPulse)
+	})
 	if errors.Is(err, errNoIndex) {
 		return s, nil
 	} else if err != nil {

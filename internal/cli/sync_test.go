@@ -14,7 +14,7 @@ import (
 const (
 	people = `{"_id":"a","type":"user","name":"Ann","follows":["b","c"],"likes":"b"}
 {"_id":"b","type":"user","name":"Bob","follows":["c"]}
-{"_id":"c","type":"user","name":"Cy"}
+{"_id":"c","type":"user","name":"Cy","handle":"cy"}
 `
 	oneMore = `{"_id":"d","type":"user","name":"Di","follows":["a","b"]}`
 
