@@ -33,7 +33,8 @@ func NewHyperplanes(dimensions int, maxError, risk float64) (*Hyperplanes, error
 		return nil, err
 	}
 	// Hoeffding's bound: each plane parts two vectors with probability angle/π.
-	planes := 64 * math.Ceil(math.Log(2/risk)/(2*math.Pow(maxError/math.Pi, 2))/64)
+	share := maxError / math.Pi
+	planes := 64 * math.Ceil(math.Log(2/risk)/(2*share*share)/64)
 	switch {
 	case dimensions < 1:
 		return nil, signatureKind.invalid("there are %d dimensions, and must be 1 or more", dimensions)
