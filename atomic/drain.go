@@ -102,6 +102,7 @@ type drain struct {
 	size    int       // of the next batch
 	due     time.Time // when Rate allows it
 	proven  bool      // the update has made a document stop matching
+	longest int64     // how many matches end a pass early; 0 until it is needed
 }
 
 // A position is what a resume point holds.
@@ -140,6 +141,9 @@ func (c *core) newDrain(where Filter, action Action, o DrainOptions) (*drain, er
 	if !action.remove && action.rewrite == nil {
 		if d.update, err = encodeChanges(c.codec, action.changes); err != nil {
 			return nil, err
+		}
+		if len(d.filter) == 0 {
+			return nil, invalidf("no update can make a document stop matching all; select those that still need it")
 		}
 	}
 	if o.Resume != "" {
@@ -205,6 +209,10 @@ func (d *drain) pass(ctx context.Context) error {
 			return d.batch(ctx, ids, nil, false)
 		}
 	}
+	if err := d.limitPasses(ctx); err != nil {
+		return err
+	}
+	matched := d.Matched
 	// The next ids are looked for while these are written.
 	ctx, cancel := context.WithCancel(ctx)
 	var looking sync.WaitGroup
@@ -236,10 +244,24 @@ func (d *drain) pass(ctx context.Context) error {
 		if s.done && len(s.ids) > 0 {
 			s.from, s.visited = s.ids[len(s.ids)-1], true
 		}
-		if err := d.batch(ctx, s.ids, s.from, s.visited); err != nil || s.done {
+		if err := d.batch(ctx, s.ids, s.from, s.visited); err != nil || s.done || !d.DryRun && d.Matched-matched > d.longest {
 			return err
 		}
 	}
+}
+
+// limitPasses keeps a walk from chasing matches that are added ahead of it, maybe
+// by its own action, where MaxPasses would never be reached. The size is taken
+// only once, or each pass could be twice as long as the one before.
+func (d *drain) limitPasses(ctx context.Context) error {
+	if d.longest > 0 || d.DryRun {
+		return nil
+	}
+	size, err := retry.Do(ctx, d.patiently(unavailable), func() (int64, error) {
+		return request(ctx, d.core, readError, func(ctx context.Context) (int64, error) { return d.coll.EstimatedDocumentCount(ctx) })
+	})
+	d.longest = max(size, 0) + int64(d.BatchSize)
+	return err
 }
 
 // batch deals with ids, and only then moves the resume point.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -107,6 +108,49 @@ func TestDrainCrossesWindows(t *testing.T) {
 		parse(`{"$replaceWith":{"_id":"$i"}}`), parse(`{"$out":"items"}`)}))
 	where := atomic.Or(atomic.Lt("_id", 3), atomic.Gte("_id", 49_998))
 	equal(t, must(f.Drain(ctx, where, atomic.Delete(), &atomic.DrainOptions{DryRun: true, BatchSize: 2})).Matched, 15)
+}
+
+func TestDrainEndsWhenAWindowEndsAtTheHighestKey(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	f.fill(1)
+	must(f.raw.Aggregate(ctx, bson.A{parse(`{"$project":{"i":{"$range":[0,50000]}}}`), parse(`{"$unwind":"$i"}`),
+		parse(`{"$replaceWith":{"_id":"$i"}}`), parse(`{"$out":"items"}`)}))
+	f.insert(`{"_id":{"$maxKey":1}}`)
+	where := atomic.Or(atomic.Lt("_id", 3), atomic.ID(bson.MaxKey{}))
+	report, err := f.Drain(ctx, where, atomic.Delete(), &atomic.DrainOptions{DryRun: true, BatchSize: 2, Progress: atMost(20)})
+	ok(t, err)
+	equal(t, report.Matched, 4)
+}
+
+// atMost stops a drain that takes more batches.
+func atMost(batches int) func(atomic.DrainReport) error {
+	return func(atomic.DrainReport) error {
+		if batches--; batches < 0 {
+			return errors.New("the drain does not end")
+		}
+		return nil
+	}
+}
+
+func TestDrainEndsWhenItMeetsItsOwnWrites(t *testing.T) {
+	f := setUp(t)
+	f.fill(30)
+	spawn := atomic.EachBatch(func(ctx context.Context, docs []*item) error {
+		for _, doc := range docs {
+			doc.State = "new"
+		}
+		return errOf(f.raw.InsertMany(ctx, slices.Repeat([]item{{State: "old"}}, len(docs)))) // ahead of the walk
+	})
+	report, err := f.Drain(t.Context(), old(), spawn, &atomic.DrainOptions{BatchSize: 10, BatchTime: time.Hour, MaxPasses: 2, Progress: atMost(20)})
+	is(t, err, atomic.ErrNoProgress)
+	equal(t, report.Passes, 2)
+}
+
+func TestDrainRefusesAnUpdateOfAll(t *testing.T) {
+	f := setUp(t)
+	f.fill(3)
+	is(t, errOf(f.Drain(t.Context(), atomic.All(), atomic.Apply(atomic.Inc("n", 1)), nil)), readside.ErrInvalid)
+	equal(t, f.count(atomic.Eq("n", 0)), 3)
 }
 
 func TestDrainResumes(t *testing.T) {

@@ -65,6 +65,7 @@ func (w *walk) next(ctx context.Context, limit int) (ids []bson.Raw, err error) 
 
 func (w *walk) inWindow(ctx context.Context, limit int) ([]bson.Raw, error) {
 	if w.from.Lookup("_id").Type == bson.TypeMaxKey {
+		w.end = nil // it may have been this very key
 		return nil, nil
 	}
 	if !w.bounded {
