@@ -2,12 +2,15 @@ package atomic
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/version"
 )
 
 // A codec encodes and decodes as the caller's collection does.
@@ -16,24 +19,29 @@ type codec struct {
 	options  options.BSONOptions
 }
 
-func codecOf(coll *mongo.Collection) *codec {
-	c := &codec{registry: settingOf[bson.Registry](coll)}
-	if opts := settingOf[options.BSONOptions](coll); opts != nil {
-		c.options = *opts
+func codecOf(coll *mongo.Collection) (*codec, error) {
+	registry, noRegistry := settingOf[bson.Registry](coll)
+	opts, noOptions := settingOf[options.BSONOptions](coll)
+	if err := cmp.Or(noRegistry, noOptions); err != nil {
+		return nil, err
 	}
-	return c
+	return &codec{registry: registry, options: *cmp.Or(opts, &options.BSONOptions{})}, nil
 }
 
-// settingOf returns the collection's *T. The driver has no getter for it, and
-// encoding without it would silently write other field names or types than the
-// rest of the caller's program does.
-func settingOf[T any](coll *mongo.Collection) *T {
-	for _, field := range reflect.ValueOf(coll).Elem().Fields() {
+// settingOf returns the one *T that a driver's struct holds. The driver has no
+// getter for it, and encoding without it would silently write other field names
+// or types than the rest of the caller's program does.
+func settingOf[T, Holder any](holder *Holder) (*T, error) {
+	var found []*T
+	for _, field := range reflect.ValueOf(holder).Elem().Fields() {
 		if field.Type() == reflect.TypeFor[*T]() {
-			return (*T)(field.UnsafePointer())
+			found = append(found, (*T)(field.UnsafePointer()))
 		}
 	}
-	return nil
+	if len(found) != 1 {
+		return nil, fmt.Errorf("%w: cannot find the collection's %s in version %s of the MongoDB driver", errors.ErrUnsupported, reflect.TypeFor[T](), version.Driver)
+	}
+	return found[0], nil
 }
 
 func when(on bool, enable func()) {

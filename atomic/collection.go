@@ -68,8 +68,12 @@ func newCore(coll *mongo.Collection, opts *Options) (*core, error) {
 	case o.Timeout < 0 || o.ReceiptTTL < 0:
 		return nil, invalidf("Timeout and ReceiptTTL cannot be negative")
 	}
+	codec, err := codecOf(coll)
+	if err != nil {
+		return nil, err
+	}
 	safe := options.Collection().SetWriteConcern(concern).SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Local())
-	c := &core{coll: coll.Clone(safe), codec: codecOf(coll), concern: concern, timeout: cmp.Or(o.Timeout, time.Minute)}
+	c := &core{coll: coll.Clone(safe), codec: codec, concern: concern, timeout: cmp.Or(o.Timeout, time.Minute)}
 	c.receipts.coll = coll.Database().Collection(ReceiptCollection, safe)
 	c.receipts.ttl = cmp.Or(o.ReceiptTTL, 24*time.Hour)
 	c.writes.init(c)
@@ -139,6 +143,15 @@ func (c *Collection[T]) result(action string, doc bson.Raw, err error) (T, error
 		v, err = decode[T](c.codec, doc)
 	}
 	return v, c.explain(action, err)
+}
+
+// written is result for a document that is first decoded after it was written.
+func (c *Collection[T]) written(action string, doc bson.Raw, err error) (T, error) {
+	v, failure := c.result(action, doc, err)
+	if err == nil && failure != nil {
+		failure = fmt.Errorf("%w; the write was applied", failure)
+	}
+	return v, failure
 }
 
 func (c *core) explain(action string, err error) error {

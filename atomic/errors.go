@@ -82,10 +82,11 @@ func readError(err error) error {
 func writeError(err error) error {
 	translated := readError(err)
 	write, _ := errors.AsType[mongo.WriteException](err)
+	bulk, _ := errors.AsType[mongo.BulkWriteException](err)
 	switch {
 	case err == nil:
 		return nil
-	case write.WriteConcernError != nil:
+	case write.WriteConcernError != nil, bulk.WriteConcernError != nil:
 	case refused(translated), errors.Is(translated, readside.ErrNotFound), errors.Is(translated, readside.ErrDenied),
 		errors.Is(translated, readside.ErrClosed), errors.As(err, new(topology.ServerSelectionError)), hasLabel(err, transient):
 		return translated
@@ -98,10 +99,11 @@ const transient = "TransientTransactionError"
 
 // badInput recognises the server's objections to a document, path or expression.
 func badInput(err error) bool {
-	const firstAssertion = 15000 // from here on a code names one check of the input
+	const firstAssertion = 15000 // from here on a code names one check of the input,
+	const clientKilled = 46841   // except this interruption, which may follow the write
 	server, ok := errors.AsType[mongo.ServerError](err)
 	return errors.Is(err, driver.ErrDocumentTooLarge) ||
-		ok && slices.ContainsFunc(server.ErrorCodes(), func(code int) bool { return code >= firstAssertion }) ||
+		ok && slices.ContainsFunc(server.ErrorCodes(), func(code int) bool { return code >= firstAssertion && code != clientKilled }) ||
 		mongoerr.HasCode(err, 15, 22, 28, 40, 52, 53, 54, 56, 57) || // too deep, malformed, or a bad path or _id
 		mongoerr.HasCode(err, 66, 121, 168, 171, 224, 241, 10334) // immutable, not valid, a bad expression, or too large
 }

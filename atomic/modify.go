@@ -1,11 +1,11 @@
 package atomic
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -192,9 +192,11 @@ func (c *core) applyEdits(ctx context.Context, id bson.RawValue, edits []*edit) 
 				doc = results[i].doc
 			}
 		}
-		if bytes.Equal(doc, stored) {
+		if !slices.ContainsFunc(results, func(r edited) bool { return r.err == nil }) {
 			return results, nil
 		}
+		// Even an unaltered document is written: what was read may be an earlier
+		// write that no majority has yet, and only a write waits for one.
 		result, err := request(ctx, c, writeError, func(ctx context.Context) (*mongo.UpdateResult, error) {
 			return c.coll.ReplaceOne(ctx, unchanged(stored), doc)
 		})

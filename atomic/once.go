@@ -170,8 +170,8 @@ func (c *core) transact(ctx context.Context, write func(context.Context) (outcom
 		}
 		return out, notApplied(err)
 	})
-	if err != nil && doubt != nil && (unavailable(err) || ctx.Err() != nil) {
-		return outcome{}, doubt
+	if _, crashed := errors.AsType[*crash](err); err != nil && doubt != nil && !crashed {
+		return outcome{}, doubt // why a later try failed says nothing of that commit
 	}
 	return out, err
 }

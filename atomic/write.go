@@ -30,7 +30,7 @@ func (c *Collection[T]) Update(ctx context.Context, where Filter, changes ...Cha
 // FindAndUpdate is [Collection.Update], and returns the document as it left it.
 func (c *Collection[T]) FindAndUpdate(ctx context.Context, where Filter, changes ...Change) (T, error) {
 	out, err := c.change(ctx, "find-and-update", where, changes, c.findAndUpdate)
-	return c.result("update", out.Doc, err)
+	return c.written("update", out.Doc, err)
 }
 
 // Upsert is [Collection.Update], except that if there is no such document it
@@ -53,7 +53,7 @@ func (c *Collection[T]) Delete(ctx context.Context, where Filter) error {
 // FindAndDelete is [Collection.Delete], and returns the document.
 func (c *Collection[T]) FindAndDelete(ctx context.Context, where Filter) (T, error) {
 	out, err := c.delete(ctx, "find-and-delete", where, bson.D{})
-	return c.result("delete from", out.Doc, err)
+	return c.written("delete from", out.Doc, err)
 }
 
 func (c *Collection[T]) delete(ctx context.Context, kind string, where Filter, projection bson.D) (outcome, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -107,9 +108,12 @@ func TestWritesWaitForAJournaledMajority(t *testing.T) {
 	must(f.Insert(ctx, item{ID: 1}))
 	together(20, func(int) { ok(t, f.Update(ctx, atomic.ID(1), atomic.Inc("n", 1))) })
 	ok(t, f.Once("op").Delete(ctx, atomic.ID(1)))
-	for _, name := range []string{"insert", "bulkWrite", "commitTransaction"} {
-		for _, command := range f.sent(name) {
-			equal(t, command.Lookup("writeConcern").String(), `{"w": "majority","j": true}`)
+	for _, commands := range [][]bson.Raw{f.sent("insert"), append(f.sent("update"), f.sent("bulkWrite")...), f.sent("commitTransaction")} {
+		equal(t, len(commands) > 0, true)
+		for _, command := range commands {
+			if command.Lookup("autocommit").IsZero() || command.Index(0).Key() == "commitTransaction" {
+				equal(t, command.Lookup("writeConcern").String(), `{"w": "majority","j": true}`)
+			}
 		}
 	}
 }
@@ -124,6 +128,18 @@ func TestTheCollectionsEncodingIsUsed(t *testing.T) {
 	must(users.Insert(ctx, user{"u", "A"}))
 	must(users.Modify(ctx, "u", func(u *user) error { u.Name += "B"; return nil }))
 	f.holds(`{"_id":"u","full_name":"AB"}`)
+}
+
+func TestTheCollectionsRegistryIsUsed(t *testing.T) {
+	type cents int
+	registry := bson.NewRegistry()
+	registry.RegisterTypeEncoder(reflect.TypeFor[cents](), bson.ValueEncoderFunc(func(_ bson.EncodeContext, w bson.ValueWriter, v reflect.Value) error {
+		return w.WriteString(fmt.Sprint(v.Int(), "c"))
+	}))
+	f := setUp(t)
+	priced := must(atomic.New[item](f.raw.Database().Collection("items", options.Collection().SetRegistry(registry)), nil))
+	must(priced.Upsert(t.Context(), atomic.ID(cents(1)), atomic.Set("price", cents(5))))
+	f.holds(`{"_id":"1c","price":"5c"}`)
 }
 
 func TestInsertIfAbsent(t *testing.T) {
