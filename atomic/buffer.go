@@ -97,6 +97,12 @@ func (b *Buffer) add(ctx context.Context, id any, changes []Change) error {
 	}
 	a := &addition{id: key, terms: terms}
 	if mongo.SessionFromContext(ctx) != nil {
+		b.mu.Lock()
+		closed := b.closed
+		b.mu.Unlock()
+		if closed {
+			return readside.ErrClosed
+		}
 		return b.write(ctx, key, terms)
 	}
 	f, err := b.join(ctx, a)

@@ -23,6 +23,7 @@ func TestBufferMergesAFullFlushIntoOneWrite(t *testing.T) {
 	is(t, b.Add(ctx, 1, atomic.Set("n", 1)), readside.ErrInvalid)
 	ok(t, b.Close(ctx))
 	is(t, b.Add(ctx, 1, atomic.Inc("n", 1)), readside.ErrClosed)
+	is(t, f.transaction(func(ctx context.Context) error { return b.Add(ctx, 1, atomic.Inc("n", 1)) }), readside.ErrClosed)
 }
 
 func TestBufferKeepsCallersApart(t *testing.T) {

@@ -105,7 +105,13 @@ func (s *Sequence) reserve(ctx context.Context, callers []struct{}) ([]int64, er
 		s.mu.Lock()
 		s.used, s.last = max(s.used, last-n), last
 		numbers = s.takeLocked(numbers, len(callers))
+		used := s.used
 		s.mu.Unlock()
+		if used > last { // the document was lost or restored; counting up to used could take for ever
+			if _, err := s.advance(ctx, Max("last", used)); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return numbers, nil
 }

@@ -46,3 +46,13 @@ func TestSequenceEdges(t *testing.T) {
 	is(t, errOf(must(atomic.NewSequence(f.raw, "other", nil)).Next(ctx)), readside.ErrInvalid)
 	f.holds(`{"_id":"other","last":3}`)
 }
+
+func TestSequenceCatchesUpWithALostDocument(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	s := must(atomic.NewSequence(f.raw, "s", nil))
+	ok(t, s.RaiseTo(ctx, 50))
+	ok(t, f.Delete(ctx, atomic.ID("s")))
+	before := len(f.sent("findAndModify"))
+	equal(t, must(s.Next(ctx)), 51)
+	equal(t, len(f.sent("findAndModify"))-before, 3) // not one for each number
+}
