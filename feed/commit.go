@@ -30,6 +30,9 @@ func (s *session) commitOrRefuse(ctx context.Context, changes []Change, next Che
 			continue
 		}
 		for i, reason := range refused {
+			if i < 0 || i >= len(changes) || reason == nil {
+				return fmt.Errorf("%w refusal of change %d of %d: it needs an index in the batch and a reason", readside.ErrInvalid, i, len(changes))
+			}
 			doc := changes[i].Doc
 			if changes[i].Deleted { // passing over it would leave the old projection behind
 				return finalError{fmt.Errorf("the sink refuses to delete %q: %w", doc.ID, reason)}
@@ -42,11 +45,17 @@ func (s *session) commitOrRefuse(ctx context.Context, changes []Change, next Che
 	}
 }
 
+// maxOvertaken keeps a process that was suspended for hours from standing by as long.
+const maxOvertaken = 5 * time.Minute
+
 func (s *session) commit(ctx context.Context, changes []Change, next Checkpoint) error {
 	next.Version, next.Holder = s.current.Version+1, s.name
 	s.claimed = true
 	start := time.Now()
 	if err := s.sink.Commit(ctx, Batch{Changes: changes, Checkpoint: next}); err != nil {
+		if errors.Is(err, ErrFenced) && len(changes) > 0 {
+			s.overtaken = max(s.overtaken, min(time.Since(start), maxOvertaken))
+		}
 		return err
 	}
 	s.current, s.committed = next, time.Now()

@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"iter"
+	"sync/atomic"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/internal/rawjson"
@@ -17,6 +18,7 @@ import (
 // see a batch again. If it returns [readside.ErrInvalid] or [Refusals], the
 // documents at fault become dead letters and are delivered as deletions. Other
 // errors are treated as in [Sink]. A new version delivers everything again.
+// Followers that share a ledger must share the sink too.
 func Func(ledger Sink, version string, apply func(ctx context.Context, changes []readside.Change) error) Sink {
 	return &funcSink{Sink: ledger, version: version, apply: apply}
 }
@@ -25,15 +27,31 @@ type funcSink struct {
 	Sink
 	version string
 	apply   func(context.Context, []readside.Change) error
+
+	calling atomic.Int32 // commits that are with the function
+	pulse   atomic.Int64
 }
 
 func (s *funcSink) Declaration() string { return "func " + s.version }
+
+// State shows a pulse for as long as the function runs. It cannot be fenced, so
+// after a takeover it could put an old version over a new one.
+func (s *funcSink) State(ctx context.Context) (State, error) {
+	state, err := s.Sink.State(ctx)
+	if s.calling.Load() > 0 {
+		s.pulse.Add(1)
+	}
+	state.Pulse += s.pulse.Load()
+	return state, err
+}
 
 func (s *funcSink) Commit(ctx context.Context, b Batch) error {
 	if len(b.Changes) == 0 {
 		return s.Sink.Commit(ctx, b)
 	}
-	// The function cannot be fenced, so at least keep a deposed follower from calling it.
+	s.calling.Add(1)
+	defer s.calling.Add(-1)
+	// A follower that is already deposed must not call the function.
 	state, err := s.State(ctx)
 	if err != nil {
 		return err
@@ -48,7 +66,8 @@ func (s *funcSink) Commit(ctx context.Context, b Batch) error {
 			receipts[i].Doc = receipt(c.Doc)
 		}
 	}
-	if err := s.apply(ctx, changes); err != nil {
+	err = s.apply(ctx, changes)
+	if refused, ok := err.(Refusals); err != nil && (!ok || len(refused) > 0) { //nolint:errorlint // a wrapped one may hide another fault
 		return err
 	}
 	return s.Sink.Commit(ctx, Batch{Changes: receipts, Checkpoint: b.Checkpoint})

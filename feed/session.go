@@ -20,7 +20,8 @@ type session struct {
 	name      string
 	current   Checkpoint // as last stored, if its Holder is name
 	committed time.Time
-	claimed   bool // it has tried to commit
+	claimed   bool          // it has tried to commit
+	overtaken time.Duration // how long its slowest fenced commit took
 	progress  func()
 }
 
@@ -38,9 +39,13 @@ func (s *session) follow(ctx context.Context, progress func()) error {
 			return err
 		}
 		s.current = state.Checkpoint
-		if s.current.Generation == 0 || s.current.Declaration != s.sink.Declaration() {
+		switch {
+		case s.current.Generation == 0 || s.current.Declaration != s.sink.Declaration():
 			err = s.beginLoad(ctx, "the declaration is new", state.Raised)
-		} else {
+		case s.current.Loading && s.current.Position == "":
+			// Part of a batch may be in, with no position from which to hear that it has gone.
+			err = s.beginLoad(ctx, "a load was cut short at its start", state.Raised)
+		default:
 			err = s.commit(ctx, nil, s.current)
 		}
 		for err == nil || errors.Is(err, errReload) {
@@ -54,7 +59,8 @@ func (s *session) follow(ctx context.Context, progress func()) error {
 }
 
 // standBy returns once nobody else is at work: the holder has left, or its state
-// has not changed for a whole lease.
+// has not changed for a whole lease. If commits outlast the lease, two followers
+// would depose each other for ever, so one that was deposed allows for that.
 func (s *session) standBy(ctx context.Context) (State, error) {
 	defer s.stats.standBy(false)
 	var last State
@@ -66,7 +72,7 @@ func (s *session) standBy(ctx context.Context) (State, error) {
 		if state.Checkpoint.Version != last.Checkpoint.Version || state.Pulse != last.Pulse {
 			last, since = state, time.Now()
 		}
-		if holder := state.Checkpoint.Holder; holder == "" || holder == s.name || state.Vacant || time.Since(since) >= s.opts.Lease {
+		if holder := state.Checkpoint.Holder; holder == "" || holder == s.name || state.Vacant || time.Since(since) >= s.opts.Lease+2*s.overtaken {
 			return state, nil
 		}
 		s.stats.standBy(true)
@@ -142,7 +148,7 @@ func (s *session) pass(ctx context.Context) error {
 }
 
 // apply commits a read, and returns the checkpoint that follows it. If only the
-// position moved, that is left for the next heartbeat.
+// position moved, that is left for the next heartbeat, unless it is the first.
 func (s *session) apply(ctx context.Context, r read) (Checkpoint, error) {
 	changes := latest(r.batch.Changes)
 	for len(changes) > s.opts.BatchSize {
@@ -165,7 +171,8 @@ func (s *session) apply(ctx context.Context, r read) (Checkpoint, error) {
 	if atEnd {
 		next.Served.Tickets = max(next.Served.Tickets, r.raised.Tickets)
 	}
-	if len(changes) > 0 || next.Served != s.current.Served || next.Loading != s.current.Loading {
+	first := s.current.Position == "" && next.Position != ""
+	if len(changes) > 0 || first || next.Served != s.current.Served || next.Loading != s.current.Loading {
 		if err := s.commitOrRefuse(ctx, changes, next); err != nil {
 			return next, err
 		}

@@ -2,7 +2,6 @@ package feed
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -99,10 +98,14 @@ func (r *Report) add(d Difference) {
 // is its checkpoint if a follower is keeping up, and otherwise the store's end.
 func (f *Follower) quietPoint(ctx context.Context) (readside.Position, error) {
 	var last State
+	var rival rivalry
 	for caughtUp := false; ; {
 		state, err := f.sink.State(ctx)
 		if err != nil || caughtUp {
 			return state.Checkpoint.Position, err
+		}
+		if err := rival.check(state, f.sink.Declaration()); err != nil {
+			return "", err
 		}
 		c := state.Checkpoint
 		if c.Holder == "" || state.Vacant || c.Version == last.Checkpoint.Version && state.Pulse == last.Pulse {
@@ -124,7 +127,7 @@ func (f *Follower) waitAtMost(ctx context.Context, d time.Duration) (caughtUp bo
 	limited, cancel := context.WithTimeout(ctx, d)
 	defer cancel()
 	err = f.Wait(limited)
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		return false, nil
 	}
 	return err == nil, err

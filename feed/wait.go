@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,10 +11,12 @@ import (
 
 // Wait returns once the projection holds everything that was written to the
 // store before the call, apart from dead letters. Some follower, in any process,
-// must be running, or ctx must end.
+// must be running, or ctx must end. One with another declaration counts as a
+// passing fault.
 func (f *Follower) Wait(ctx context.Context) error {
 	var wanted *Requests
 	var checked int64 // the version that last had changes after it
+	var rival rivalry
 	err := f.persist(ctx, &f.stats.wait, func(progress func()) error {
 		for pause := time.Millisecond; ; pause = min(pause+pause/4, 100*time.Millisecond) {
 			state, err := f.sink.State(ctx)
@@ -24,13 +27,16 @@ func (f *Follower) Wait(ctx context.Context) error {
 			if wanted != nil && f.settled(c, *wanted) && c.Served.Tickets >= wanted.Tickets {
 				return nil
 			}
+			if err := rival.check(state, f.sink.Declaration()); err != nil {
+				return err
+			}
 			if c.Version != checked {
 				if done, err := f.upToDate(ctx, state); done || err != nil {
 					return err
 				}
 				checked = c.Version
 			}
-			if wanted == nil {
+			if wanted == nil || state.Raised.Tickets < wanted.Tickets { // or the sink was emptied
 				raised, err := f.sink.Raise(ctx, false)
 				if err != nil {
 					return err
@@ -45,6 +51,23 @@ func (f *Follower) Wait(ctx context.Context) error {
 	})
 	if err != nil {
 		return fmt.Errorf("wait for the projection: %w", err)
+	}
+	return nil
+}
+
+var errRival = errors.New("a follower with another declaration has the projection; restart it with this one")
+
+// A rivalry notices a living follower that will never serve this declaration.
+type rivalry struct {
+	last  Checkpoint
+	alive bool
+}
+
+func (r *rivalry) check(state State, declaration string) error {
+	c := state.Checkpoint
+	same := c.Holder != "" && !state.Vacant && c.Holder == r.last.Holder && c.Declaration != declaration
+	if r.alive, r.last = same && (r.alive || c.Version != r.last.Version), c; r.alive {
+		return errRival
 	}
 	return nil
 }

@@ -1,0 +1,118 @@
+package feed_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/readside/readside"
+	"github.com/readside/readside/feed"
+)
+
+func accept(context.Context, []readside.Change) error { return nil }
+
+// soon ends a test that would otherwise wait for ever.
+func soon(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// A hooked sink lets a function make each commit that has changes.
+type hooked struct {
+	feed.Sink
+	commit func(context.Context, feed.Batch) error
+}
+
+func (s hooked) Commit(ctx context.Context, b feed.Batch) error {
+	if len(b.Changes) == 0 {
+		return s.Sink.Commit(ctx, b)
+	}
+	return s.commit(ctx, b)
+}
+
+func TestPartOfAFirstBatchIsSweptWithItsStore(t *testing.T) {
+	old := newStore(t, `{"_id":"gone"}`)
+	mirror := newMirror(t, old)
+	err := feed.New(old, hooked{mirror, func(ctx context.Context, b feed.Batch) error {
+		b.Checkpoint.Position = "" // the changes land, and the position does not
+		return errors.Join(mirror.Commit(ctx, b), readside.ErrClosed)
+	}}, nil).Run(t.Context())
+	if !errors.Is(err, readside.ErrClosed) {
+		t.Fatal(err)
+	}
+	f := feed.New(newStore(t, `{"_id":"new"}`), mirror, &feed.Options{Logger: quiet})
+	check(t, f.CatchUp(t.Context()))
+	if report, err := f.Verify(t.Context()); err != nil || !report.OK() {
+		t.Errorf("got %+v, %v; want no difference", report, err)
+	}
+}
+
+func TestCommitsThatOutlastTheLeaseStillLand(t *testing.T) {
+	db := newStore(t, `{"_id":"a"}`)
+	mirror := newMirror(t, db)
+	f := feed.New(db, hooked{mirror, func(ctx context.Context, b feed.Batch) error {
+		time.Sleep(400 * time.Millisecond)
+		return mirror.Commit(ctx, b)
+	}}, &feed.Options{Lease: 100 * time.Millisecond, Logger: quiet})
+	run(t, f)
+	run(t, f)
+	check(t, f.Wait(soon(t)))
+	_, err := readside.Get[readside.Doc](t.Context(), mirror, "a")
+	check(t, err)
+}
+
+func TestASlowFunctionIsNotTakenOver(t *testing.T) {
+	db := newStore(t, `{"_id":"a"}`)
+	var calls atomic.Int32
+	called := make(chan struct{})
+	sink := feed.Func(newMirror(t, db), "1", func(context.Context, []readside.Change) error {
+		if calls.Add(1) == 1 {
+			close(called)
+			time.Sleep(500 * time.Millisecond)
+		}
+		return nil
+	})
+	run(t, feed.New(db, sink, nil))
+	<-called
+	check(t, feed.New(db, sink, &feed.Options{Lease: 100 * time.Millisecond, Logger: quiet}).CatchUp(soon(t)))
+	if n := calls.Load(); n != 1 {
+		t.Errorf("the function was called %d times, want once", n)
+	}
+}
+
+func TestAFollowerOfAnotherDeclarationIsReported(t *testing.T) {
+	db := newStore(t, `{"_id":"a"}`)
+	ledger := newMirror(t, db)
+	old := feed.New(db, feed.Func(ledger, "1", accept), &feed.Options{Lease: 150 * time.Millisecond})
+	run(t, old)
+	check(t, old.Wait(t.Context()))
+
+	f := feed.New(db, feed.Func(ledger, "2", accept), &feed.Options{Lease: time.Minute, Patience: 50 * time.Millisecond, Logger: quiet})
+	_, verified := f.Verify(soon(t))
+	for _, err := range []error{verified, f.CatchUp(soon(t))} {
+		if err == nil || !strings.Contains(err.Error(), "another declaration") {
+			t.Errorf("got %v, want to hear of the other declaration", err)
+		}
+	}
+}
+
+func TestOddRefusals(t *testing.T) {
+	for name, c := range map[string]struct {
+		refused feed.Refusals
+		want    error
+	}{
+		"none":            {feed.Refusals{}, nil},
+		"beyond the end":  {feed.Refusals{1: errors.New("no")}, readside.ErrInvalid},
+		"without a cause": {feed.Refusals{0: nil}, readside.ErrInvalid},
+	} {
+		db := newStore(t, `{"_id":"a"}`)
+		sink := feed.Func(newMirror(t, db), "1", func(context.Context, []readside.Change) error { return c.refused })
+		if err := feed.New(db, sink, &feed.Options{Logger: quiet}).CatchUp(soon(t)); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
