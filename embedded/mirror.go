@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -40,6 +41,9 @@ type progress struct {
 	// document anew, so those at or below it are stale.
 	Began       uint64 `json:"began"`
 	DeadLetters int    `json:"dead_letters"`
+	// Refusers has the hash of each view that may have caused a dead letter of
+	// this generation.
+	Refusers []string `json:"refusers,omitempty"`
 }
 
 type storedLetter struct {
@@ -79,16 +83,24 @@ func OpenMirror(dir string, source readside.Store, opts *Options) (*Mirror, erro
 }
 
 // Declaration implements [feed.Sink]. A mirror holds whole documents and builds
-// views from them, so no change of a model makes it load again.
+// views from them, so no new view makes it load again.
 func (m *Mirror) Declaration() string { return "documents" }
 
-// State implements [feed.Sink].
+// State implements [feed.Sink]. Once a view that may have refused documents is
+// pruned, it asks for a rebuild, since nothing else would bring them again.
 func (m *Mirror) State(ctx context.Context) (state feed.State, err error) {
 	err = m.store.exclusively(ctx, func() error {
+		if m.progress.DeadLetters > 0 && slices.ContainsFunc(m.progress.Refusers, m.store.lacksView) {
+			m.raised.Rebuilds = max(m.raised.Rebuilds, m.progress.Checkpoint.Served.Rebuilds+1)
+		}
 		state = feed.State{Checkpoint: m.progress.Checkpoint, Raised: m.raised, Vacant: m.vacant, DeadLetters: m.progress.DeadLetters}
 		return nil
 	})
 	return state, err
+}
+
+func (s *store) lacksView(hash string) bool {
+	return !slices.ContainsFunc(s.catalog, func(ix *storedIndex) bool { return ix.compiled.Hash() == hash })
 }
 
 // Raise implements [feed.Sink].
@@ -113,7 +125,10 @@ func (m *Mirror) Commit(ctx context.Context, changes feed.Batch) error {
 		}
 		next := m.progress
 		if next.Checkpoint = changes.Checkpoint; next.Checkpoint.Generation != m.progress.Checkpoint.Generation {
-			next.Began = s.history.seq
+			next.Began, next.Refusers = s.history.seq, nil
+		}
+		if slices.ContainsFunc(changes.Changes, func(c feed.Change) bool { return c.DeadLetter != nil }) {
+			next.suspect(s.catalog)
 		}
 		b := s.newBatch()
 		defer b.release()
@@ -173,6 +188,15 @@ func (p *progress) note(snap *snapshot, letters *edits, name string, letter *fee
 		p.DeadLetters++
 		data, _ := json.Marshal(storedLetter{*letter, p.Checkpoint.Generation}) // text and a clock's time always encode
 		letters.set(func(dst []byte) []byte { return append(dst, data...) })
+	}
+}
+
+// suspect adds views to the refusers.
+func (p *progress) suspect(views []*storedIndex) {
+	for _, ix := range views {
+		if hash := ix.compiled.Hash(); !slices.Contains(p.Refusers, hash) {
+			p.Refusers = append(p.Refusers, hash)
+		}
 	}
 }
 

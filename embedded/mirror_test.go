@@ -20,18 +20,47 @@ func openMirror(t *testing.T, dir string, source readside.Store) *embedded.Mirro
 	return mirror
 }
 
-func TestMirrorIsASink(t *testing.T) {
+// tooManyRows returns a document that byPair refuses.
+func tooManyRows(t *testing.T) []byte {
 	many := make([]int, 400)
 	for i := range many {
 		many[i] = i
 	}
 	tooMany, err := json.Marshal(map[string][]int{"a": many, "b": many})
 	check(t, err)
-	sinktest.Run(t, sinktest.Subject{Refused: string(tooMany), Open: func(t *testing.T, source readside.Store) feed.Sink {
+	return tooMany
+}
+
+var byPair = views.View{Key: views.Fields("a", "b")}
+
+func TestMirrorIsASink(t *testing.T) {
+	sinktest.Run(t, sinktest.Subject{Refused: string(tooManyRows(t)), Open: func(t *testing.T, source readside.Store) feed.Sink {
 		mirror := openMirror(t, t.TempDir(), source)
-		check(t, views.Deploy(t.Context(), mirror, views.View{Key: views.Fields("a", "b")}))
+		check(t, views.Deploy(t.Context(), mirror, byPair))
 		return mirror
 	}})
+}
+
+func TestDeadLettersReturnOnceTheirViewIsPruned(t *testing.T) {
+	ctx, dir, source := t.Context(), t.TempDir(), open(t, t.TempDir(), nil)
+	check(t, readside.Create(ctx, source, &readside.Doc{Meta: readside.Meta{ID: "wide"}, JSON: tooManyRows(t)}))
+	mirror := openMirror(t, dir, source)
+	check(t, views.Deploy(ctx, mirror, byPair))
+	check(t, feed.New(source, mirror, nil).CatchUp(ctx))
+	_, err := readside.Get[readside.Doc](ctx, mirror, "wide")
+	wantError(t, err, readside.ErrNotFound)
+	_, err = views.Prune(ctx, mirror)
+	check(t, err)
+	check(t, mirror.Close())
+
+	mirror = openMirror(t, dir, source)
+	f := feed.New(source, mirror, nil)
+	check(t, f.CatchUp(ctx))
+	_, err = readside.Get[readside.Doc](ctx, mirror, "wide")
+	check(t, err)
+	if status, err := f.Status(ctx, 1); err != nil || status != (feed.Status{Built: true}) {
+		t.Errorf("got %+v, %v; want it built, with no dead letter", status, err)
+	}
 }
 
 func TestMirrorAnswersOnceBuiltAndTakesNoWrites(t *testing.T) {
