@@ -195,6 +195,7 @@ func (l Ladder) eachEntry(ctx context.Context, db Store, ix *index.Index, ids []
 	if err != nil {
 		return err
 	}
+	origins := make(map[string]string, len(docs)) // on MongoDB, documents can share an id
 	for _, doc := range docs {
 		entries, err := ix.AppendEntries(nil, doc.ID, rawjson.Members(doc.JSON))
 		if err != nil {
@@ -202,6 +203,10 @@ func (l Ladder) eachEntry(ctx context.Context, db Store, ix *index.Index, ids []
 		}
 		for _, entry := range entries {
 			if first, _ := entry.Key.Cut(1); l.on == nil || first.AsText() == *l.on {
+				if other, met := origins[doc.ID]; met && other != doc.Origin {
+					return fmt.Errorf("entry %q: %w: it is in both %s and %s", doc.ID, readside.ErrAmbiguous, other, doc.Origin)
+				}
+				origins[doc.ID] = doc.Origin
 				visit(doc.ID, first.AsText(), entry)
 				break
 			}
