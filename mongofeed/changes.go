@@ -2,6 +2,7 @@ package mongofeed
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,9 @@ import (
 // Changes implements [readside.Source]. From the beginning it marks the stream,
 // scans the collections, and then gives the stream from that mark. No page is
 // older than the mark, so whatever a page lacks is in the stream.
+//
+// The mark is a batch of its own. A caller that crashes within the first page
+// then still hears of the deletion of what it had applied.
 func (s *source) Changes(ctx context.Context, q readside.ChangesQuery) (readside.ChangeBatch, error) {
 	var p position
 	if q.Since != "" {
@@ -39,8 +43,15 @@ func (s *source) advance(ctx context.Context, p *position, q readside.ChangesQue
 	if err != nil {
 		return batch, err
 	}
-	if p.Anchor == nil { // nothing has been delivered, so this is still the beginning
-		*p = position{Database: s.db.Name(), Only: s.only, Mark: mark{Time: now.committed}, Load: &place{}, Drained: true}
+	if p.Anchor == nil { // no page has been passed, so this is still the beginning
+		from := now.committed
+		if q.Since != "" && p.Mark.Time.Before(from) {
+			from = p.Mark.Time
+		}
+		*p = position{Database: s.db.Name(), Only: s.only, Mark: mark{Time: from}, Load: &place{}, Drained: true}
+		if q.Since == "" {
+			return readside.ChangeBatch{More: true}, nil
+		}
 	} else if err := s.check(ctx, p, now); err != nil {
 		return batch, err
 	}
@@ -68,6 +79,9 @@ func (s *source) advance(ctx context.Context, p *position, q readside.ChangesQue
 		return batch, err
 	}
 	if p.Anchor == nil && len(t.changes) > 0 { // the first collection has just been made
+		if found, err := s.collections(ctx, ""); err != nil || len(found) == 0 {
+			return batch, cmp.Or(err, lost("the first collection was dropped"))
+		}
 		return s.advance(ctx, p, q)
 	}
 	p.Mark, p.Drained = t.at, atEnd && p.Load != nil

@@ -103,7 +103,8 @@ func testWait(f *fixture) {
 	for i := range 2 { // the first also makes the first collection
 		calls.Go(func() {
 			batch, err := readside.Changes(f.Context(), db, readside.ChangesQuery{Since: r.at, Wait: time.Hour})
-			if r.at = batch.Next; err != nil || len(batch.Changes) != 1 || batch.Changes[0].Doc.ID != fmt.Sprint(i) || batch.More {
+			got := slices.CompactFunc(batch.Changes, func(a, b readside.Change) bool { return a.Doc.ID == b.Doc.ID }) // page and stream overlap
+			if r.at = batch.Next; err != nil || len(got) != 1 || got[0].Doc.ID != fmt.Sprint(i) || batch.More {
 				f.Errorf("got %+v, %v; want document %d", batch, err, i)
 			}
 		})
@@ -176,6 +177,18 @@ func testDrops(f *fixture) {
 	}
 	f.insert("a", bson.M{})
 	r.catchUp(1, 1)
+}
+
+func TestDroppingWhatIsNotFollowedLosesNothing(t *testing.T) {
+	f := setUp(t)
+	for _, c := range []string{"a", "readside_jobs", "readside_receipts"} {
+		f.insert(c, bson.M{})
+	}
+	r := f.follow(f.db).catchUp(10, 1)
+	check(t, f.raw.Collection("readside_jobs").Drop(t.Context()))
+	r.catchUp(10, 1)
+	f.rename("readside_receipts", "b")
+	r.wantError(readside.ErrHistoryLost)
 }
 
 func TestChosenCollections(t *testing.T) {

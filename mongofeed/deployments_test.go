@@ -17,16 +17,21 @@ import (
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/feed"
+	"github.com/readside/readside/internal/testenv"
 	"github.com/readside/readside/mongofeed"
 )
 
-// start runs a server of the test's own, and returns its host and its admin
-// database. That is slow, so it must be asked for.
+// start runs a server of the test's own, and returns its host and its admin database.
 func start(t *testing.T, program string, args ...string) (string, *mongo.Database) {
 	t.Helper()
 	bin := os.Getenv("READSIDE_TEST_MONGODB_BIN")
 	if bin == "" {
-		t.Skip("set READSIDE_TEST_MONGODB_BIN to the folder of mongod and mongos")
+		testenv.MongoDB(t) // skips along with the other tests that need a server
+		found, err := exec.CommandContext(t.Context(), "../dev/mongodb-bin").Output()
+		if err != nil {
+			t.Fatalf("dev/mongodb-bin could not provide mongod: %v", err)
+		}
+		bin = strings.TrimSpace(string(found))
 	}
 	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
@@ -125,6 +130,9 @@ func TestPrivateReplicaSet(t *testing.T) {
 }
 
 func TestShardedCluster(t *testing.T) {
+	if os.Getenv("READSIDE_TEST_MONGODB_BIN") == "" {
+		t.Skip("it starts five servers: set READSIDE_TEST_MONGODB_BIN to the folder of mongod and mongos")
+	}
 	config, _ := startSet(t, "config", "--configsvr")
 	router, admin := start(t, "mongos", "--configdb", "config/"+config)
 	second, _ := start(t, "mongos", "--configdb", "config/"+config)

@@ -83,6 +83,35 @@ func testRandomWrites(f *fixture) {
 	}
 }
 
+func TestADeletionDuringACrashInTheFirstPage(t *testing.T) {
+	for name, builtEmpty := range map[string]bool{"first load": false, "first collection": true} {
+		t.Run(name, func(t *testing.T) {
+			f, ctx := setUp(t), t.Context()
+			held, crash := map[string]bool{}, error(nil)
+			follower := feed.New(f.db, feed.Func(f.mirror(), "1", func(_ context.Context, changes []readside.Change) error {
+				for _, c := range changes {
+					if held[c.Doc.ID] = true; c.Deleted {
+						delete(held, c.Doc.ID)
+					}
+				}
+				return crash
+			}), &feed.Options{Logger: slog.New(slog.DiscardHandler)})
+			if builtEmpty {
+				check(t, follower.CatchUp(ctx))
+			}
+			f.insert("c", numbered(2)...)
+			crash = readside.ErrClosed
+			wantError(t, follower.CatchUp(ctx), crash)
+
+			f.done(f.raw.Collection("c").DeleteOne(ctx, bson.M{"_id": 0}))
+			crash = nil
+			if check(t, follower.CatchUp(ctx)); !maps.Equal(held, map[string]bool{"1": true}) {
+				t.Errorf("the function holds %v, want only 1", held)
+			}
+		})
+	}
+}
+
 func TestRestaurants(t *testing.T) {
 	data, err := os.ReadFile(testenv.Data(t, "restaurants/restaurant.json"))
 	check(t, err)
@@ -99,6 +128,20 @@ func TestRestaurants(t *testing.T) {
 	n, err := views.Count(t.Context(), mirror, views.View{Type: "restaurants", Key: views.Fields("type_of_food")}, "Curry")
 	if err != nil || n != 902 {
 		t.Errorf("got %d, %v; want 902", n, err)
+	}
+}
+
+func TestAPlaceThatTwoEntriesCouldHaveIsRefused(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	f.insert("ideas", bson.M{"_id": 7, "votes": 1})
+	f.insert("users", bson.M{"_id": 7, "votes": 2})
+	mirror := f.mirror()
+	check(t, feed.New(f.db, mirror, nil).CatchUp(ctx))
+
+	_, err := views.Ladder{Score: "votes"}.Place(ctx, mirror, "7")
+	wantError(t, err, readside.ErrAmbiguous)
+	if place, err := (views.Ladder{Type: "ideas", Score: "votes"}).Place(ctx, mirror, "7"); err != nil || place.Score != 1 || place.Of != 1 {
+		t.Errorf("got %+v, %v; want the idea alone", place, err)
 	}
 }
 

@@ -60,7 +60,7 @@ func (s *source) pipeline() (stages []bson.M) {
 	}
 	large := bson.M{"$gt": bson.A{bson.M{"$bsonSize": "$fullDocument"}, maxInline}}
 	return append(stages, bson.M{"$project": bson.M{
-		"operationType": 1, "ns": 1, "documentKey": 1,
+		"operationType": 1, "ns": 1, "to": 1, "documentKey": 1,
 		"fullDocument": bson.M{"$cond": bson.A{large, true, "$fullDocument"}},
 	}})
 }

@@ -115,7 +115,9 @@ func (t *tail) step(ctx context.Context) (dry bool, err error) {
 			err = t.addState(ctx, collection, event)
 		}
 	case "drop", "rename": // neither has events for its documents
-		err = lost(fmt.Sprintf("collection %s was dropped or renamed", collection))
+		if to, renamed := event.Lookup("to", "coll").StringValueOK(); t.follows(collection) || renamed && t.follows(to) {
+			err = lost(fmt.Sprintf("collection %s was dropped or renamed", collection))
+		}
 	case "dropDatabase", "invalidate":
 		err = lost("the database was dropped")
 	}
