@@ -104,7 +104,9 @@ func TestOnlyAbsenceIsCached(t *testing.T) {
 		"other store":  {func(ctx context.Context) (any, error) { return readside.Get[Idea](ctx, r.db, "i1") }, "invalid loader: it read a store other", 2},
 		"other views":  {func(ctx context.Context) (any, error) { return views.Count(ctx, r.db, byChallenge, "a") }, "invalid loader: it read a store other", 2},
 		"projection":   {func(ctx context.Context) (any, error) { reads.Elsewhere(ctx, "Neo4j"); return 1, nil }, "it read Neo4j", 2},
-		"untracked":    {func(ctx context.Context) (any, error) { return views.Count(cache.Untracked(ctx), r.db, byChallenge, "a") }, "<nil>", 1},
+		"untracked": {func(ctx context.Context) (any, error) {
+			return views.Count(cache.Untracked(ctx), r.db, byChallenge, "a")
+		}, "<nil>", 1},
 	} {
 		var loads atomic.Int64
 		value := cache.Value[any]{Name: name, Load: func(ctx context.Context, _ string) (any, error) { loads.Add(1); return c.load(ctx) }}

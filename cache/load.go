@@ -141,7 +141,7 @@ func (l *load) compute(ctx context.Context, from feed.Checkpoint) (o outcome) {
 	}
 	l.loads.Add(1)
 	r := &recorder{cache: l.Cache, declaration: from.Declaration, tags: map[tag]bool{}, counted: map[string]bool{}}
-	body, err := l.job.load(reads.With(context.WithValue(ctx, loaderKey{}, l.Cache), r.record))
+	body, err := l.load(reads.With(context.WithValue(ctx, loaderKey{}, l.Cache), r.record))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
