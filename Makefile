@@ -12,7 +12,7 @@ lint:
 	dev/golangci-lint run ./...
 
 bench:
-	dev/with-servers couchdb -- sh -c '$(BENCH) -timeout 60m ./bench'
+	dev/with-servers -- sh -c '$(BENCH) -timeout 60m ./bench'
 
 # Status 3 means that some could not be installed; the rest are worth listing.
 servers:
