@@ -153,6 +153,8 @@ func TestARunningFollowerNoticesPurgesAndANewDatabase(t *testing.T) {
 	expect("map[b:true]")
 
 	couchRequest(t, http.MethodDelete, url, "")
+	// CouchDB names shard files by the second, and may still be removing the old ones.
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
 	couchRequest(t, http.MethodPut, url, "")
 	check(t, create(ctx, db, "c"))
 	expect("map[c:true]")

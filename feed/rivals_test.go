@@ -58,8 +58,9 @@ func TestCommitsThatOutlastTheLeaseStillLand(t *testing.T) {
 		time.Sleep(400 * time.Millisecond)
 		return mirror.Commit(ctx, b)
 	}}, &feed.Options{Lease: 100 * time.Millisecond, Logger: quiet})
-	run(t, f)
-	run(t, f)
+	for range 3 {
+		run(t, f)
+	}
 	check(t, f.Wait(soon(t)))
 	_, err := readside.Get[readside.Doc](t.Context(), mirror, "a")
 	check(t, err)
@@ -98,6 +99,34 @@ func TestAFollowerOfAnotherDeclarationIsReported(t *testing.T) {
 			t.Errorf("got %v, want to hear of the other declaration", err)
 		}
 	}
+}
+
+// An emptied sink has forgotten the first ticket that it gave.
+type emptied struct {
+	feed.Sink
+	raises atomic.Int32
+}
+
+func (s *emptied) Raise(ctx context.Context, rebuild bool) (feed.Requests, error) {
+	if s.raises.Add(1) == 1 {
+		return feed.Requests{Tickets: 100}, nil
+	}
+	return s.Sink.Raise(ctx, rebuild)
+}
+
+// An endless source always has another change, so only a ticket ends a wait.
+type endless struct{ readside.Source }
+
+func (endless) Changes(context.Context, readside.ChangesQuery) (readside.ChangeBatch, error) {
+	gone := readside.Change{Doc: readside.Doc{Meta: readside.Meta{ID: "a"}}, Deleted: true}
+	return readside.ChangeBatch{Changes: []readside.Change{gone}, Next: "more"}, nil
+}
+
+func TestWaitTakesANewTicketIfTheSinkForgets(t *testing.T) {
+	front, err := readside.NewDocuments(endless{}, readside.Rules{})
+	check(t, err)
+	db := documents{front}
+	check(t, feed.New(db, &emptied{Sink: newMirror(t, db)}, nil).CatchUp(soon(t)))
 }
 
 func TestOddRefusals(t *testing.T) {
