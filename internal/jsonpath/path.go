@@ -45,7 +45,7 @@ func Parse(text string) (Path, error) {
 		switch {
 		case i == len(text) || text[i] == '.':
 			if len(name) == 0 {
-				return nil, fmt.Errorf(`path %q has an empty part; write a dot in a name as \.`, text)
+				return nil, fmt.Errorf(`path %q has an empty part; write \. for a dot in a name`, text)
 			}
 			path = append(path, newStep(string(name), escaped))
 			name, escaped = name[:0], false

@@ -51,7 +51,7 @@ func TestEncodingIsFrozen(t *testing.T) {
 func TestSpellings(t *testing.T) {
 	for text, want := range map[string]string{
 		"356": `[356 "356"]`, "true": `[true "true"]`, "-0.5": `[-0.5 "-0.5"]`,
-		"0356": `["0356"]`, "356.0": `["356.0"]`, "-0": `["-0"]`, "1e999": `["1e999"]`, "1 ": `["1 "]`, "": `[""]`,
+		"0356": `["0356"]`, "356.0": `["356.0"]`, "-0": `["-0"]`, "1e999": `["1e999"]`, "1\n": `["1\n"]`, "": `[""]`,
 	} {
 		if got := fmt.Sprint(Spellings(text)); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
