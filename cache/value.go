@@ -27,8 +27,8 @@ type Value[T any] struct {
 	// Load computes the value of a key, and must depend on nothing else about its
 	// caller. The value lasts until something changes that Load read through
 	// ctx: documents, views, ladders or other cached values, whether or not they
-	// were found. Reading another store, Neo4j or a search index that way is
-	// [readside.ErrInvalid]; see [Untracked].
+	// were found. Reading another store, Neo4j, a search index, a lookup table or a
+	// sketch in Redis that way is [readside.ErrInvalid]; see [Untracked].
 	//
 	// An error that is [readside.ErrNotFound] is cached as absence. No other is
 	// cached, and nothing is after a read that failed. ctx ends when every caller

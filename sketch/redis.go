@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/readside/readside"
+	"github.com/readside/readside/internal/reads"
 	"github.com/readside/readside/internal/redisconn"
 )
 
@@ -65,6 +66,7 @@ func (r *Redis) do(ctx context.Context, name string, translate func(error) error
 	if err := redisconn.CheckName("sketch name", name); err != nil {
 		return nil, err
 	}
+	reads.Elsewhere(ctx, "a sketch in Redis")
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	reply := r.client.Do(ctx, command...)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/internal/keys"
+	"github.com/readside/readside/internal/reads"
 	"github.com/readside/readside/internal/redisconn"
 )
 
@@ -24,6 +25,7 @@ type Row[V any] struct {
 // Get returns the value of key, or [readside.ErrNotFound] if the table lacks it.
 // Concurrent calls share requests.
 func (t *Table[V]) Get(ctx context.Context, key string) (value V, err error) {
+	reads.Elsewhere(ctx, "a lookup table")
 	ctx, cancel := context.WithTimeout(ctx, t.timeout) // which covers the queue too
 	defer cancel()
 	values, err := t.gets.Do(ctx, []string{key})
@@ -43,6 +45,7 @@ func (t *Table[V]) Get(ctx context.Context, key string) (value V, err error) {
 // lacks, both in the order and spelling given. All come from one version that was
 // live during the call, however many they are.
 func (t *Table[V]) GetMany(ctx context.Context, keys []string) (found []Row[V], missing []string, err error) {
+	reads.Elsewhere(ctx, "a lookup table")
 	values, err := t.lookUp(ctx, keys)
 	if err != nil {
 		return nil, nil, t.wrap(err)

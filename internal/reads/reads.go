@@ -46,8 +46,8 @@ func From(ctx context.Context) Recorder {
 	return r
 }
 
-// Elsewhere reports a read of a projection that follows the store on its own,
-// and so may be behind when a cache has already caught up.
+// Elsewhere reports a read of something that can change when a cache has already
+// caught up: a projection that follows the store on its own, or data apart from it.
 func Elsewhere(ctx context.Context, projection string) {
 	if record := From(ctx); record != nil {
 		record(Read{From: projection})
