@@ -54,8 +54,8 @@ type Options struct {
 	MaxLag time.Duration
 	// Timeout is how long a read waits for Redis. The default is 250 milliseconds.
 	Timeout time.Duration
-	// Patience is how long a read waits for somebody else's load before it starts
-	// another. The default is 3 seconds.
+	// Patience is how long a load is shared. After that, new readers and those in
+	// other processes start another. The default is 3 seconds.
 	Patience time.Duration
 	// MaxLoads is how many loaders run at once in this process, not counting
 	// those that other loaders call. The default is 64.
@@ -130,12 +130,6 @@ func (c *Cache) Close() error {
 // process does that for all, and others that call Run stand by.
 func (c *Cache) Run(ctx context.Context) error {
 	return feed.New(c.db, c.sink, &c.opts.Feed).Run(ctx)
-}
-
-// Wait returns once no value is older than the call. [Cache.Run] must be running
-// in some process, or ctx must end.
-func (c *Cache) Wait(ctx context.Context) error {
-	return feed.New(c.db, &anyDeclaration{Sink: c.sink}, &c.opts.Feed).Wait(ctx)
 }
 
 // Sink returns the cache as a projection of the store that it was opened on, for

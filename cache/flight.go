@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
+	"github.com/readside/readside"
 	"github.com/readside/readside/internal/reads"
 )
 
@@ -37,6 +39,19 @@ type flight struct {
 	// Guarded by the cache's mutex.
 	waiting int
 	began   moment // zero until it has begun to read its value
+	// overdue is when it stops taking callers. Those who overlap would otherwise
+	// keep a stuck load alive for ever, each with a deadline of its own.
+	overdue time.Time
+	needs   []*flight // those that its loader has joined
+}
+
+// reaches reports whether f is target, or needs it by way of any flights.
+func (f *flight) reaches(target *flight, seen map[*flight]bool) bool {
+	if f == target || seen[f] {
+		return f == target
+	}
+	seen[f] = true
+	return slices.ContainsFunc(f.needs, func(next *flight) bool { return next.reaches(target, seen) })
 }
 
 // A moment places a caller's arrival, or the start of a read.
@@ -56,7 +71,10 @@ func (m moment) serves(arrival moment) bool {
 func (c *Cache) share(ctx context.Context, missed lookup, j job) outcome {
 	arrival := moment{c.events.Add(1), missed.mark}
 	for ctx.Err() == nil {
-		f := c.join(ctx, j, missed.mark != "")
+		f, err := c.join(ctx, j, missed.mark != "")
+		if err != nil {
+			return outcome{err: err}
+		}
 		if c.await(ctx, j.name, f, arrival) {
 			return f.result
 		}
@@ -69,21 +87,26 @@ func (c *Cache) share(ctx context.Context, missed lookup, j job) outcome {
 	return outcome{err: ctx.Err()}
 }
 
-func (c *Cache) join(ctx context.Context, j job, usable bool) *flight {
+func (c *Cache) join(ctx context.Context, j job, usable bool) (*flight, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	f := c.flights[j.name]
-	if f == nil {
+	if f == nil || !f.overdue.IsZero() && time.Now().After(f.overdue) {
 		f = &flight{done: make(chan struct{}), lent: make(chan struct{}, 1), result: outcome{err: errors.New("the loader ended its goroutine")}}
 		ctx, f.cancel = context.WithCancel(reads.With(context.WithoutCancel(ctx), nil))
 		c.flights[j.name] = f
 		go c.fly(ctx, &load{Cache: c, job: j, flight: f, usable: usable})
 	}
-	if ctx.Value(loaderKey{}) == c && len(f.lent) == 0 {
-		f.lent <- struct{}{}
+	if caller, ok := ctx.Value(loaderKey{}).(*load); ok && caller.Cache == c {
+		if f.reaches(caller.flight, map[*flight]bool{}) {
+			return nil, fmt.Errorf("%w loader: the value depends on itself", readside.ErrInvalid)
+		}
+		if caller.flight.needs = append(caller.flight.needs, f); len(f.lent) == 0 {
+			f.lent <- struct{}{}
+		}
 	}
 	f.waiting++
-	return f
+	return f, nil
 }
 
 func (c *Cache) fly(ctx context.Context, l *load) {

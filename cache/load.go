@@ -23,7 +23,7 @@ type load struct {
 	token  string // set while it has the claim
 }
 
-// loaderKey holds the cache in the contexts of its loaders.
+// loaderKey holds the load in the context of its loader.
 type loaderKey struct{}
 
 func (l *load) try(ctx context.Context, request func(context.Context) error) bool {
@@ -34,7 +34,7 @@ func (l *load) try(ctx context.Context, request func(context.Context) error) boo
 func (l *load) begin(at moment) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.flight.began = at
+	l.flight.began, l.flight.overdue = at, time.Now().Add(l.opts.Patience)
 }
 
 func (l *load) run(ctx context.Context) outcome {
@@ -103,8 +103,16 @@ func (l *load) claim(ctx context.Context) (found lookup) {
 
 // unclaim may fail, and the claim then expires.
 func (l *load) unclaim(ctx context.Context) {
-	if l.token != "" && (l.usable || ctx.Err() != nil) {
+	if l.token == "" {
+		return
+	}
+	release := func() {
 		l.guard.try(context.WithoutCancel(ctx), func(ctx context.Context) error { return l.backend.release(ctx, l.name, l.token) })
+	}
+	if l.usable || ctx.Err() != nil {
+		release()
+	} else {
+		go release() // these callers must not wait for a second fault, nor the next for the claim
 	}
 }
 
@@ -141,7 +149,7 @@ func (l *load) compute(ctx context.Context, from feed.Checkpoint) (o outcome) {
 	}
 	l.loads.Add(1)
 	r := &recorder{cache: l.Cache, declaration: from.Declaration, tags: map[tag]bool{}, counted: map[string]bool{}}
-	body, err := l.load(reads.With(context.WithValue(ctx, loaderKey{}, l.Cache), r.record))
+	body, err := l.load(reads.With(context.WithValue(ctx, loaderKey{}, l), r.record))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {

@@ -104,6 +104,8 @@ func (r *shared) read(ctx context.Context, names []string, tags []tag) (h head, 
 	check := r.reader.EvalSha(ctx, pipe, keys, fields...)
 	if err := redisconn.Exec(ctx, pipe); redis.HasErrorPrefix(err, "NOSCRIPT") {
 		check = r.reader.Eval(ctx, r.client, keys, fields...)
+	} else if err != nil {
+		return h, nil, nil, redisconn.Read(err)
 	}
 	for _, get := range gets {
 		found, err := texts(get.Result())

@@ -117,7 +117,10 @@ func TestFrozenAndThenKilled(t *testing.T) {
 			readers.Wait()
 			longest = max(longest, time.Since(start))
 		}
-		t.Logf("%s: the longest read took %v", state, longest)
+		// Far above the timeout, and below what a wait for each reader in turn would take.
+		if longest > 8*time.Second {
+			t.Errorf("%s: the longest read took %v", state, longest)
+		}
 	}
 	cached := func() bool { return !r.right(p, "i1") }
 	r.until("it is cached", cached)

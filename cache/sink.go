@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/readside/readside"
@@ -155,21 +154,4 @@ func (s *sink) Compare(ctx context.Context, docs iter.Seq2[readside.Doc, error],
 		differ(feed.Difference{Identity: feed.Identity{ID: id, Origin: origin}, Kind: feed.Extra})
 	}
 	return nil
-}
-
-// anyDeclaration lets a process wait for a follower that declares other views.
-type anyDeclaration struct {
-	feed.Sink
-	stored atomic.Value
-}
-
-func (a *anyDeclaration) State(ctx context.Context) (feed.State, error) {
-	state, err := a.Sink.State(ctx)
-	a.stored.Store(state.Checkpoint.Declaration)
-	return state, err
-}
-
-func (a *anyDeclaration) Declaration() string {
-	stored, _ := a.stored.Load().(string)
-	return stored
 }
