@@ -55,7 +55,9 @@ func (p *Projection) Commit(ctx context.Context, b feed.Batch) error {
 	ends := c.loading && !b.Checkpoint.Loading
 	// A follower that is leaving may hold the checkpoint of another declaration.
 	ours := b.Checkpoint.Declaration == p.Declaration()
-	repairs := ours && !c.loading && len(before.Documents) > 0
+	// A claim shares its version with the holder's next batch, so it must write no records.
+	sameHolder := before.Checkpoint.Holder == b.Checkpoint.Holder
+	repairs := ours && sameHolder && !c.loading && len(before.Documents) > 0
 
 	switch {
 	case len(b.Changes) > 0:
@@ -70,7 +72,7 @@ func (p *Projection) Commit(ctx context.Context, b feed.Batch) error {
 		err = c.goLive(ctx, next.Index)
 	}
 	var unused []string
-	if err == nil && (begins || ends || before.Checkpoint.Holder != b.Checkpoint.Holder) {
+	if err == nil && (begins || ends || !sameHolder) {
 		unused, err = p.unusedIndexes(ctx, next.Index)
 	}
 	if err == nil {
@@ -204,7 +206,7 @@ func (c *commit) reindex(ctx context.Context, ids []feed.Identity, have []gjson.
 		letters[len(bad)] = &feed.DeadLetter{Identity: feed.IdentityOf(docs[i]), Rev: docs[i].Rev, Reason: reason.Error(), Time: time.Now().UTC()}
 		bad = append(bad, docs[i])
 	}
-	if refused, err = c.write(ctx, bad, letters, nil); len(refused) > 0 {
+	if refused, err = c.write(ctx, bad, letters, targets); len(refused) > 0 {
 		err = fmt.Errorf("%w: OpenSearch refused %d dead letters", readside.ErrUnavailable, len(refused))
 	}
 	return docs, err

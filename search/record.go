@@ -59,15 +59,16 @@ type recorder struct {
 }
 
 // append appends the record of doc, which has no JSON if it is gone, or reports
-// that it has none. With a letter, doc is not searchable but may still be included.
+// that it has none. With a letter, doc is not searchable but may still be included,
+// and keeps its links, because what was refused may have come from a target.
 func (r *recorder) append(dst []byte, doc readside.Doc, letter *feed.DeadLetter) (_ []byte, exists bool) {
 	var keys []string
-	shown := false
+	selected := false
 	if doc.JSON != nil {
 		r.members = rawjson.AppendMembers(r.members[:0], rawjson.Parse(doc.JSON))
-		keys, shown = r.keyLinks(doc.ID, r.members), letter == nil && r.selected.Match(doc.ID, r.members)
+		keys, selected = r.keyLinks(doc.ID, r.members), r.selected.Match(doc.ID, r.members)
 	}
-	if !shown && letter == nil && len(keys) == 0 {
+	if !selected && letter == nil && len(keys) == 0 {
 		return dst, false
 	}
 	term := idTerm(doc.ID)
@@ -83,11 +84,13 @@ func (r *recorder) append(dst []byte, doc readside.Doc, letter *feed.DeadLetter)
 		data, _ := json.Marshal(letter) // text and a clock's time always encode
 		dst = append(appendName(append(appendName(dst, fieldRefused), "true"...), fieldLetter), data...)
 	}
-	if !shown {
-		return append(appendName(dst, fieldHidden), "true}"...), true
+	if selected {
+		s, links := r.subject(r.members, r.targets)
+		if dst = appendTexts(dst, fieldLinks, links); letter == nil {
+			return append(r.appendFields(dst, s), '}'), true
+		}
 	}
-	s, links := r.subject(r.members, r.targets)
-	return append(r.appendFields(appendTexts(dst, fieldLinks, links), s), '}'), true
+	return append(appendName(dst, fieldHidden), "true}"...), true
 }
 
 func (r *recorder) appendFields(dst []byte, s subject) []byte {
