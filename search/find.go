@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -19,6 +20,9 @@ import (
 
 // maxPage is the most hits that the server gives at once.
 const maxPage = 10_000
+
+// maxRescores is how often a page is asked for while the scores keep moving.
+const maxRescores = 10
 
 // Find returns a page of the documents that match q, as the store has them now. A
 // hit that is gone or no longer passes the filters gives way to the next, and the
@@ -35,12 +39,12 @@ func Find[T any](ctx context.Context, p *Projection, q Query) (Result[T], error)
 	p.askRepair(ctx, a.dropped)
 	result := Result[T]{Summary: a.Summary, Dropped: len(a.dropped), Hits: make([]Hit[T], min(len(a.hits), limit))}
 	if len(a.hits) > limit {
-		result.Cursor = a.order.cursor(a.hits[limit-1].at)
+		result.Cursor = a.order.cursor(a.hits[limit-1].mark)
 	}
 	for i := range result.Hits {
 		c, hit := a.hits[i], &result.Hits[i]
 		hit.ID, hit.Origin, hit.Km = c.doc.ID, c.doc.Origin, a.km(c)
-		if c.ranked && len(a.order.keys) > 0 && a.order.keys[0].field == nil {
+		if c.ranked && a.order.byRelevance() {
 			hit.Score = c.at[0].Num
 		}
 		if err := c.doc.Decode(&hit.Doc); err != nil {
@@ -88,13 +92,7 @@ func (p *Projection) answer(ctx context.Context, q Query, wanted int) (*answer, 
 func (a *answer) fill(ctx context.Context, wanted int) error {
 	after, size := a.after, min(wanted, maxPage)
 	for first := true; ; first = false {
-		body := a.request(first)
-		if size > 0 {
-			if body["size"], body["sort"] = size, a.order.clauses(); after != nil {
-				body["search_after"] = after
-			}
-		}
-		reply, err := a.search(ctx, body)
+		reply, err := a.page(ctx, a.request(first), after, size)
 		if err != nil {
 			return err
 		}
@@ -108,7 +106,11 @@ func (a *answer) fill(ctx context.Context, wanted int) error {
 		if len(hits) < size || len(a.hits) == wanted {
 			break
 		}
-		after, size = hits[len(hits)-1].Get("sort").Array(), min(2*size, maxPage)
+		if size == maxPage {
+			after = markOf(hits[len(hits)-1])
+		} else { // from the start, since the order may have changed meanwhile
+			a.hits, a.dropped, size = nil, nil, min(4*size, maxPage)
+		}
 	}
 	ticked, ranked := a.selected.except(-1), len(a.hits)
 	for _, c := range a.changed {
@@ -116,7 +118,7 @@ func (a *answer) fill(ctx context.Context, wanted int) error {
 			continue
 		}
 		a.Total++
-		if c.at = a.order.place(feed.IdentityOf(c.doc), c.subject); a.after == nil || a.order.compare(c.at, a.after) > 0 {
+		if c.at = a.order.place(feed.IdentityOf(c.doc), c.subject); a.after.at == nil || a.order.compare(c.at, a.after.at) > 0 {
 			a.hits = append(a.hits, c)
 		}
 	}
@@ -124,6 +126,31 @@ func (a *answer) fill(ctx context.Context, wanted int) error {
 		slices.SortStableFunc(a.hits, func(x, y candidate) int { return a.order.compare(x.at, y.at) })
 	}
 	return nil
+}
+
+// page searches for size hits after a mark.
+func (a *answer) page(ctx context.Context, body object, after mark, size int) (gjson.Result, error) {
+	if size == 0 {
+		return a.search(ctx, body)
+	}
+	body["size"], body["sort"], body["version"] = size, a.order.clauses(), a.order.byRelevance()
+	if a.order.byRelevance() && after.version > 0 {
+		aggs := object{"mark": a.order.rescoring(after)}
+		asked, _ := body["aggs"].(object)
+		maps.Copy(aggs, asked)
+		body["aggs"] = aggs
+	}
+	for range maxRescores {
+		if after.at != nil {
+			body["search_after"] = after.at
+		}
+		reply, err := a.search(ctx, body)
+		moved := false
+		if after, moved = after.rescored(reply.Get("aggregations.mark")); err != nil || !moved {
+			return reply, err
+		}
+	}
+	return gjson.Result{}, fmt.Errorf("%w: the index changes too fast to go on by relevance; try again, or sort by a field", readside.ErrUnavailable)
 }
 
 // search asks the live index, and notes what is amiss with it.
@@ -164,7 +191,7 @@ func (a *answer) admit(ctx context.Context, hits []gjson.Result, wanted int) err
 		case c.members == nil || !allHold(tests, c.subject):
 			a.dropped = append(a.dropped, feed.IdentityOf(c.doc))
 		default:
-			if c.at, c.ranked = hits[i].Get("sort").Array(), true; len(c.at) != len(a.order.keys)+2 {
+			if c.mark, c.ranked = markOf(hits[i]), true; len(c.at) != len(a.order.keys)+2 {
 				return fmt.Errorf("%w: OpenSearch's hit has no place in the order", readside.ErrUnavailable)
 			}
 			a.hits = append(a.hits, c)

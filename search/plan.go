@@ -20,7 +20,7 @@ type plan struct {
 	breakdown breakdown
 	selected  selections
 	order     ordering
-	after     position
+	after     mark
 	changed   []candidate // those of Query.Changed that match, selections aside
 }
 
@@ -28,7 +28,7 @@ type plan struct {
 type candidate struct {
 	doc readside.Doc
 	subject
-	at     position
+	mark
 	ranked bool // by the server
 }
 

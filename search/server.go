@@ -127,6 +127,8 @@ func failure(status int, e gjson.Result) error {
 		sentinel = errNoIndex
 	case status == http.StatusConflict, kind == "resource_already_exists_exception":
 		sentinel = errConflict
+	case e.Get("caused_by.type").Str == "too_many_buckets_exception": // it comes as a 503
+		sentinel = readside.ErrInvalid
 	case kind == "no_shard_available_action_exception", kind == "illegal_index_shard_state_exception",
 		kind == "search_phase_execution_exception" && status == http.StatusServiceUnavailable:
 		sentinel = errNoShard
