@@ -28,20 +28,20 @@ func (s *store) writeBuckets(ctx context.Context, v *version, rows *spool) (repo
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(batchesInFlight)
 	w := bucketWriter{store: s, version: v, group: group}
-	var last entry
+	last := new(entry)
 	for e, err := range rows.sorted() {
 		if err != nil {
 			group.Go(func() error { return err })
 			break
 		}
 		if e.hash == last.hash && bytes.Equal(e.key, last.key) {
-			report.addDuplicate(last, e)
+			report.addDuplicate(*last, *e)
 			continue
 		}
 		if !w.advance(ctx, v.bucketOf(e.hash)) {
 			break
 		}
-		w.fields, w.size = append(w.fields, e.key, e.value), w.size+len(e.key)+len(e.value)
+		w.fields, w.size = append(w.fields, &e.key, &e.value), w.size+len(e.key)+len(e.value)
 		report.Rows, last = report.Rows+1, e
 	}
 	w.advance(ctx, v.Buckets)

@@ -67,7 +67,7 @@ func TestSpoolKeepsRowsOnDisk(t *testing.T) {
 		if key := strconv.Itoa(e.row); err != nil || e.hash <= last.hash || string(e.key) != key || string(e.value) != key+padding {
 			t.Fatalf("row %d has the key %s: %v", e.row, e.key, err)
 		}
-		last, count = e, count+1
+		last, count = *e, count+1
 	}
 	if count != rows || s.size == 0 {
 		t.Errorf("%d rows, %d bytes on disk", count, s.size)

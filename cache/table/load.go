@@ -8,12 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"unicode/utf8"
-
-	"github.com/goccy/go-json"
 
 	"github.com/readside/readside"
-	"github.com/readside/readside/internal/keys"
 )
 
 // LoadOptions are the settings of one [Table.Load].
@@ -92,38 +88,6 @@ func (t *Table[V]) Load(ctx context.Context, rows iter.Seq2[Row[V], error], opts
 	v := &version{id: rand.Text()[:12], Format: format, Buckets: 1 + all.rows/bucketRows, Shapes: shapes}
 	report, err := t.replace(ctx, v, &all, cmp.Or(opts, &LoadOptions{}))
 	return report, t.wrap(err)
-}
-
-// collect puts the rows into the spool, and returns the shapes of their values.
-func collect[V any](ctx context.Context, rows iter.Seq2[Row[V], error], into *spool) ([]string, error) {
-	var p packer
-	var text bytes.Buffer
-	var packed []byte
-	var value V // one place for all, so that encoding allocates nothing
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	for row, err := range rows {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		key := keys.FoldText(row.Key)
-		if key == "" || !utf8.ValidString(row.Key) {
-			return nil, fmt.Errorf("%w key %q in row %d: it is blank, or not UTF-8", readside.ErrInvalid, row.Key, into.rows+1)
-		}
-		text.Reset()
-		value = row.Value
-		if err := encoder.Encode(&value); err != nil {
-			return nil, fmt.Errorf("%w value of %q: %w", readside.ErrInvalid, row.Key, err)
-		}
-		packed = p.pack(packed[:0], bytes.TrimSpace(text.Bytes()))
-		if err := into.add(key, packed); err != nil {
-			return nil, err
-		}
-	}
-	if into.rows == 0 {
-		return nil, fmt.Errorf("%w load: there are no rows, so the table was left as it is", readside.ErrInvalid)
-	}
-	return p.shapes, nil
 }
 
 func (s *store) replace(ctx context.Context, v *version, rows *spool, opts *LoadOptions) (Report, error) {

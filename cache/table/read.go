@@ -26,12 +26,8 @@ type Row[V any] struct {
 // Concurrent calls share requests.
 func (t *Table[V]) Get(ctx context.Context, key string) (value V, err error) {
 	reads.Elsewhere(ctx, "a lookup table")
-	ctx, cancel := context.WithTimeout(ctx, t.timeout) // which covers the queue too
-	defer cancel()
-	values, err := t.gets.Do(ctx, []string{key})
+	values, err := t.share(ctx, []string{key})
 	switch {
-	case errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, readside.ErrUnavailable):
-		err = redisconn.Read(err)
 	case err != nil:
 	case values[0].packed == "":
 		err = fmt.Errorf("key %q: %w", key, readside.ErrNotFound)
@@ -41,12 +37,30 @@ func (t *Table[V]) Get(ctx context.Context, key string) (value V, err error) {
 	return value, t.wrap(err)
 }
 
+// maxShared is the most keys with which GetMany shares a request.
+const maxShared = 100
+
+// share is lookUp in a request that concurrent callers share.
+func (s *store) share(ctx context.Context, keys []string) ([]stored, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout) // which covers the queue too
+	defer cancel()
+	values, err := s.gets.Do(ctx, slices.Clone(keys)) // the request may outlive the call
+	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, readside.ErrUnavailable) {
+		err = redisconn.Read(err)
+	}
+	return values, err
+}
+
 // GetMany returns the rows of the keys that the table has, and the keys that it
 // lacks, both in the order and spelling given. All come from one version that was
 // live during the call, however many they are.
 func (t *Table[V]) GetMany(ctx context.Context, keys []string) (found []Row[V], missing []string, err error) {
 	reads.Elsewhere(ctx, "a lookup table")
-	values, err := t.lookUp(ctx, keys)
+	lookUp := t.lookUp
+	if len(keys) <= maxShared {
+		lookUp = t.share
+	}
+	values, err := lookUp(ctx, keys)
 	if err != nil {
 		return nil, nil, t.wrap(err)
 	}

@@ -22,6 +22,7 @@ type spool struct {
 	parts [1 << partBits]struct {
 		chunks []chunk
 		tail   []byte
+		rows   int
 	}
 	rows int
 	file *os.File
@@ -34,13 +35,20 @@ type chunk struct{ offset, size int64 }
 type entry struct {
 	hash       uint64
 	row        int // counted from 1
-	key, value []byte
+	key, value word
 }
+
+// A word is an argument of a command. A pointer to one fits an interface without
+// the allocation that a slice needs.
+type word []byte
+
+func (w *word) MarshalBinary() ([]byte, error) { return *w, nil }
 
 func (s *spool) add(key string, value []byte) error {
 	s.rows++
 	hash := hashKey(key)
 	part := &s.parts[hash>>(64-partBits)]
+	part.rows++
 	tail := binary.AppendUvarint(binary.LittleEndian.AppendUint64(part.tail, hash), uint64(s.rows))
 	if part.tail = appendSized(appendSized(tail, key), value); len(part.tail) < chunkSize {
 		return nil
@@ -75,18 +83,18 @@ func (s *spool) close() {
 	}
 }
 
-// sorted yields the entries by hash, key and row. Their bytes may be kept.
-func (s *spool) sorted() iter.Seq2[entry, error] {
-	return func(yield func(entry, error) bool) {
-		var entries []entry
+// sorted yields the entries by hash, key and row. They may be kept.
+func (s *spool) sorted() iter.Seq2[*entry, error] {
+	return func(yield func(*entry, error) bool) {
 		var order []place
 		for i := range s.parts {
 			data, err := s.read(i)
 			if err != nil {
-				yield(entry{}, fmt.Errorf("reading rows from a temporary file: %w", err))
+				yield(nil, fmt.Errorf("reading rows from a temporary file: %w", err))
 				return
 			}
-			for entries, order = entries[:0], order[:0]; len(data) > 0; {
+			entries := make([]entry, 0, s.parts[i].rows)
+			for order = order[:0]; len(data) > 0; {
 				row, n := binary.Uvarint(data[8:])
 				e := entry{hash: binary.LittleEndian.Uint64(data), row: int(row)}
 				e.key, data, _ = cutSized(data[8+n:])
@@ -100,7 +108,7 @@ func (s *spool) sorted() iter.Seq2[entry, error] {
 				return cmp.Or(bytes.Compare(entries[a.index].key, entries[b.index].key), a.index-b.index)
 			})
 			for _, p := range order {
-				if !yield(entries[p.index], nil) {
+				if !yield(&entries[p.index], nil) {
 					return
 				}
 			}

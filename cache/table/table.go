@@ -34,9 +34,9 @@ var (
 type Options struct {
 	// Namespace keeps applications apart on one server. The default is "readside".
 	Namespace string
-	// Timeout is how long Get may take, and GetMany wait for each reply, before it
-	// fails with [readside.ErrUnavailable]. The default is one second. Loading and
-	// dropping wait at least five for each reply.
+	// Timeout is how long a read of up to 100 keys may take, and a larger one wait
+	// for each reply, before it fails with [readside.ErrUnavailable]. The default is
+	// one second. Loading and dropping wait at least five for each reply.
 	Timeout time.Duration
 }
 

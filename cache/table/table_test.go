@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"slices"
 	"strings"
@@ -233,4 +234,35 @@ func TestRefusals(t *testing.T) {
 			t.Error(err)
 		}
 	}
+}
+
+func TestRowsMayReuseTheirValues(t *testing.T) {
+	tb, keys := open[[]int](t, redistest.Start(t).URL, ""), names(40_000)
+	must(t, second(tb.Load(t.Context(), func(yield func(table.Row[[]int], error) bool) {
+		value := []int{0}
+		for i, key := range keys {
+			if value[0] = i; !yield(table.Row[[]int]{Key: key, Value: value}, nil) {
+				return
+			}
+		}
+	}, nil)))
+	found, missing, err := tb.GetMany(t.Context(), keys)
+	if must(t, err); len(missing) > 0 {
+		t.Fatalf("%d keys are missing", len(missing))
+	}
+	for i, row := range found {
+		if !slices.Equal(row.Value, []int{i}) {
+			t.Fatalf("row %d is %v", i, row)
+		}
+	}
+}
+
+func TestALoadReportsThatItHasNoTemporaryFile(t *testing.T) {
+	tb := open[string](t, redistest.Start(t).URL, "")
+	t.Setenv("TMPDIR", t.TempDir()+"/missing")
+	_, err := tb.Load(t.Context(), func(yield func(table.Row[string], error) bool) {
+		for yield(table.Row[string]{Key: "key", Value: "value"}, nil) {
+		}
+	}, nil)
+	is(t, err, fs.ErrNotExist)
 }

@@ -44,7 +44,8 @@ func (v *version) bucketOf(hash uint64) int {
 }
 
 func (s *store) bucketKey(v *version, bucket int) string {
-	return s.head + ":" + v.id + ":" + strconv.Itoa(bucket)
+	var digits [20]byte // so that only the result is allocated
+	return s.head + ":" + v.id + ":" + string(strconv.AppendInt(digits[:0], int64(bucket), 10))
 }
 
 type head struct {
