@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -26,6 +27,7 @@ type commit struct {
 	version int64
 	loading bool            // nobody searches the index yet
 	sent    []feed.Identity // as many as a repair can take
+	pulsed  atomic.Pointer[time.Time]
 }
 
 // Commit implements [feed.Sink]. Outside a load, what it stores is searchable
@@ -33,7 +35,7 @@ type commit struct {
 func (p *Projection) Commit(ctx context.Context, b feed.Batch) error {
 	p.committing.Lock()
 	defer p.committing.Unlock()
-	p.pulsed = time.Now()
+	start := time.Now()
 	before, err := p.load(ctx)
 	if err != nil {
 		return err
@@ -52,6 +54,7 @@ func (p *Projection) Commit(ctx context.Context, b feed.Batch) error {
 		p.written = nil // someone else has been at work
 	}
 	c := &commit{Projection: p, index: writable(next.Index), version: b.Checkpoint.Version, loading: begins || before.Checkpoint.Loading}
+	c.pulsed.Store(&start)
 	ends := c.loading && !b.Checkpoint.Loading
 	// A follower that is leaving may hold the checkpoint of another declaration.
 	ours := b.Checkpoint.Declaration == p.Declaration()

@@ -2,8 +2,10 @@ package search_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/readside/readside"
@@ -55,4 +57,31 @@ func TestReferenceThatIsNoIDLeadsNowhere(t *testing.T) {
 	r := newRig(t, `a "author":["","_design/x","_local/y","u"]`, `u "type":"user","name":"Ann"`)
 	r.sync()
 	equal(t, r.all(where(readside.Is("author.name", "Ann"))), "a")
+}
+
+// A proxy or a hosted server may take less than one request holds.
+func TestRequestsThatAreTooLargeAreSplit(t *testing.T) {
+	docs := []string{`u "type":"user","name":"Ann"`, `huge "author":"u","body":"` + strings.Repeat("x ", 20_000) + `"`}
+	for i := range 600 {
+		docs = append(docs, fmt.Sprint("i", i, ` "author":"u"`))
+	}
+	r := newRig(t, append(docs, `refused "status":"`+strings.Repeat("x", 33_000)+`"`)...)
+	r.proxy.Set(func(w http.ResponseWriter, req *http.Request, server http.Handler) {
+		if searchtest.IsBulk(req) && req.ContentLength > 35_000 {
+			w.WriteHeader(http.StatusRequestEntityTooLarge)
+			return
+		}
+		server.ServeHTTP(w, req)
+	})
+	r.sync()
+	r.put(`u "type":"user","name":"Anne"`)
+	r.sync()
+	equal(t, r.total(readside.Is("author.name", "Anne")), 600)
+	var letters []string
+	for letter, err := range r.index.DeadLetters(t.Context()) {
+		check(t, err)
+		letters = append(letters, letter.ID)
+	}
+	equal(t, fmt.Sprint(letters), "[huge refused]")
+	r.verify()
 }

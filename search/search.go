@@ -59,9 +59,8 @@ type Projection struct {
 	shards int
 	close  func() error
 
-	committing sync.Mutex // guards the rest
-	written    *written
-	pulsed     time.Time
+	committing sync.Mutex
+	written    *written // guarded by committing
 }
 
 // Open returns the projection of source on the server at address, which has the

@@ -32,6 +32,7 @@ const (
 var (
 	errNoIndex  = errors.New("the index is missing")
 	errConflict = errors.New("written by someone else")
+	errTooLarge = fmt.Errorf("%w size", readside.ErrInvalid)
 	errNoShard  = fmt.Errorf("%w: a shard has not started", readside.ErrUnavailable)
 )
 
@@ -135,7 +136,9 @@ func failure(status int, e gjson.Result) error {
 	case kind == "cluster_block_exception", kind == "index_closed_exception": // these pass, whatever their status
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		sentinel = readside.ErrDenied
-	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge:
+	case status == http.StatusRequestEntityTooLarge:
+		sentinel = errTooLarge
+	case status == http.StatusBadRequest:
 		sentinel = readside.ErrInvalid
 	}
 	return fmt.Errorf("%w: OpenSearch answered %d: %.400s", sentinel, status, reason)

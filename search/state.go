@@ -146,12 +146,11 @@ func (p *Projection) Raise(ctx context.Context, rebuild bool) (feed.Requests, er
 }
 
 // pulse tells followers on standby that a long commit is getting on.
-func (p *Projection) pulse(ctx context.Context) error {
-	if time.Since(p.pulsed) < 250*time.Millisecond {
+func (c *commit) pulse(ctx context.Context) error {
+	if last := c.pulsed.Load(); time.Since(*last) < 250*time.Millisecond || !c.pulsed.CompareAndSwap(last, new(time.Now())) {
 		return nil
 	}
-	p.pulsed = time.Now()
-	_, err := p.put(ctx, docPulse, object{})
+	_, err := c.put(ctx, docPulse, object{})
 	return err
 }
 
