@@ -124,11 +124,11 @@ func compile(c Condition) (Test, error) {
 func (t Test) condition() Condition {
 	c := Condition{Path: t.Path.String(), Op: t.Op}
 	if t.Op != Exists && t.Op != Missing {
-		var operands keys.Key
+		var operands []byte
 		for _, operand := range t.Operands {
-			operands += operand
+			operands = append(operands, operand...)
 		}
-		c.Operands = string(operands.AppendArray(nil))
+		c.Operands = string(keys.Key(operands).AppendArray(nil))
 	}
 	return c
 }

@@ -69,15 +69,15 @@ func Parse(json []byte) (Key, error) {
 	if parts[0].IsArray() {
 		parts = parts[0].Array()
 	}
-	var key Key
+	var key strings.Builder
 	for _, v := range parts {
 		part, ok := Of(v)
 		if !ok {
 			return "", fmt.Errorf("%.40s is no key: use text, a number, true or false", v.Raw)
 		}
-		key += part
+		key.WriteString(string(part))
 	}
-	return key, nil
+	return Key(key.String()), nil
 }
 
 // Cut splits k after n parts, or at its end if it has fewer. It does not look
