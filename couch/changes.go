@@ -103,8 +103,13 @@ func (d *documents) resume(ctx context.Context, since readside.Position) (positi
 		return p, lostIfMissing(err)
 	}
 	info, err := d.client.info(ctx)
-	if err == nil && info.PurgeSeq.count() != p.purges {
+	switch {
+	case err != nil:
+	case info.PurgeSeq.count() != p.purges:
 		err = fmt.Errorf("%w: documents were purged", readside.ErrHistoryLost)
+	// Each copy of a shard counts for itself, so with several this would prove nothing.
+	case info.Cluster.Copies == 1 && info.UpdateSeq.count() < p.seq.count():
+		err = fmt.Errorf("%w: the database was restored to an earlier state", readside.ErrHistoryLost)
 	}
 	return p, lostIfMissing(err)
 }

@@ -221,6 +221,9 @@ func decode(status int, body []byte, reply any) error {
 type databaseInfo struct {
 	UpdateSeq sequence `json:"update_seq"`
 	PurgeSeq  sequence `json:"purge_seq"`
+	Cluster   struct {
+		Copies int `json:"n"`
+	} `json:"cluster"`
 }
 
 func (i databaseInfo) failure() error {

@@ -2,6 +2,7 @@ package couch_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -31,4 +32,18 @@ func TestLargeDocumentsComeInSmallBatches(t *testing.T) {
 	if len(seen) != n {
 		t.Errorf("saw %d of %d documents", len(seen), n)
 	}
+}
+
+// A restored database has the marker of a position, but not all of its changes.
+func TestPositionBeyondTheEndIsLost(t *testing.T) {
+	ahead, address := fresh(t)
+	check(t, readside.Put(t.Context(), ahead, raw(`{}`)))
+	batch, err := readside.Changes(t.Context(), ahead, readside.ChangesQuery{})
+	check(t, err)
+
+	call(t, http.MethodDelete, address, "")
+	call(t, http.MethodPut, address+"?n=1", "")
+	call(t, http.MethodPut, address+"/_local/readside-"+strings.Split(string(batch.Next), ".")[1], "{}")
+	_, err = readside.Changes(t.Context(), ahead, readside.ChangesQuery{Since: batch.Next})
+	fails(t, err, readside.ErrHistoryLost)
 }

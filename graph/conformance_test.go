@@ -33,8 +33,6 @@ func TestEmbedded(t *testing.T) { graphtest.Run(t, onEmbedded) }
 
 func TestCouchDB(t *testing.T) { graphtest.Run(t, onCouchDB) }
 
-func TestFacebook(t *testing.T) { graphtest.Facebook(t, onEmbedded) }
-
 func BenchmarkFacebook(b *testing.B) {
 	backend, _ := graphtest.LoadEdgeList(b, onEmbedded, "facebook/edges.csv")
 	b.Run("triangles", func(b *testing.B) {

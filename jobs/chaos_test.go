@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -24,6 +23,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/readside/readside/internal/testenv"
 	"github.com/readside/readside/jobs"
 )
 
@@ -69,10 +69,12 @@ func TestChaosWorker(t *testing.T) {
 	check(queue.Work(ctx))
 }
 
-// READSIDE_TEST_JOBS sets the number of jobs.
 func TestKilledAndFrozenWorkers(t *testing.T) {
 	f, ctx := setUp(t), t.Context()
-	total := must(strconv.Atoi(cmp.Or(os.Getenv("READSIDE_TEST_JOBS"), "150")))
+	total := 150
+	if testenv.IsLarge() {
+		total = 1000
+	}
 	f.coll = db.Collection("chaos")
 	defer func() { check(f.coll.Drop(ctx)) }()
 	check(db.CreateCollection(ctx, f.coll.Name(), options.CreateCollection().SetChangeStreamPreAndPostImages(bson.M{"enabled": true})))

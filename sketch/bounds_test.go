@@ -3,11 +3,11 @@ package sketch_test
 import (
 	"math"
 	"math/rand/v2"
-	"os"
 	"strconv"
 	"testing"
 
 	"github.com/readside/readside/internal/redistest"
+	"github.com/readside/readside/internal/testenv"
 	"github.com/readside/readside/sketch"
 )
 
@@ -94,7 +94,7 @@ func TestCountsBound(t *testing.T) {
 func TestHyperplanesBound(t *testing.T) {
 	const maxError, risk, dimensions = 0.25, 0.05, 16
 	vectors := 4000
-	if os.Getenv("READSIDE_TEST_MILLION_VECTORS") != "" {
+	if testenv.IsLarge() {
 		vectors = million
 	}
 	planes, random := must(sketch.NewHyperplanes(dimensions, maxError, risk)), rand.New(rand.NewPCG(1, 2))

@@ -81,6 +81,9 @@ func TestData(t *testing.T) {
 		var outputs sync.Map // by command, from the store that answered first
 		for _, store := range stores {
 			t.Run(set.name+"/"+store.name, func(t *testing.T) {
+				if set.name == "movielens" || set.name == "facebook" {
+					testenv.Large(t)
+				}
 				t.Parallel()
 				p := newProject(t, set.model, store.address(t))
 				for _, a := range set.answers {

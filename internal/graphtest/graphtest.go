@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/graph"
+	"github.com/readside/readside/internal/testenv"
 	"github.com/readside/readside/views"
 )
 
@@ -51,9 +51,7 @@ func Run(t *testing.T, open Open) {
 	t.Run("Tribes", func(t *testing.T) { testTribes(t, open) })
 	t.Run("Alliances", func(t *testing.T) { testAlliances(t, open) })
 	t.Run("Facebook", func(t *testing.T) {
-		if os.Getenv("READSIDE_TEST_LARGE_GRAPHS") == "" {
-			t.Skip("set READSIDE_TEST_LARGE_GRAPHS to load 88,234 links")
-		}
+		testenv.Large(t)
 		Facebook(t, open)
 	})
 	t.Run("Countries", func(t *testing.T) { testCountries(t, open) })

@@ -236,6 +236,9 @@ func TestDataSets(t *testing.T) {
 		{[]string{"movielens/ratings.csv"}, importer.Options{Type: "rating"}, importer.Result{Written: 100_836}},
 	} {
 		t.Run(c.files[0], func(t *testing.T) {
+			if c.want.Written > 100_000 {
+				testenv.Large(t)
+			}
 			var files []string
 			for _, name := range c.files {
 				files = append(files, testenv.Data(t, name))
