@@ -118,12 +118,15 @@ func (g *Graph) prepare(ctx context.Context) error {
 	if g.prepared.Load() {
 		return nil
 	}
-	type rule struct{ name, create string }
+	type rule struct {
+		name, create string
+		constraint   bool
+	}
 	unique := func(name, label, property string) rule {
-		return rule{name, fmt.Sprintf("CREATE CONSTRAINT %s IF NOT EXISTS FOR (n:%s) REQUIRE n.%s IS UNIQUE", quote(name), label, property)}
+		return rule{name, fmt.Sprintf("CREATE CONSTRAINT %s IF NOT EXISTS FOR (n:%s) REQUIRE n.%s IS UNIQUE", quote(name), label, property), true}
 	}
 	index := func(name, label, property string) rule {
-		return rule{name, fmt.Sprintf("CREATE INDEX %s IF NOT EXISTS FOR (n:%s) ON (n.%s)", quote(name), label, property)}
+		return rule{name, fmt.Sprintf("CREATE INDEX %s IF NOT EXISTS FOR (n:%s) ON (n.%s)", quote(name), label, property), false}
 	}
 	rules := []rule{unique(stateLabel, stateLabel, idProperty), unique(ownPrefix+g.namespace, g.Label(), nodeProperty)}
 	for _, label := range []string{recordLabel, claimLabel, letterLabel} { // the lock keeps these unique, for less
@@ -134,19 +137,26 @@ func (g *Graph) prepare(ctx context.Context) error {
 	}
 
 	run := g.server.writer(ctx)
-	rows, err := run("SHOW INDEXES YIELD name, state WHERE state = 'ONLINE' RETURN name", nil)
+	rows, err := run("SHOW INDEXES YIELD name, state, owningConstraint WHERE state = 'ONLINE' RETURN name, coalesce(owningConstraint, '')", nil)
 	if err != nil {
 		return err
 	}
-	online := map[string]bool{}
+	constrained := map[string]bool{} // by the name of each index that is online
 	for _, r := range rows {
-		online[r.text(0)] = true
+		constrained[r.text(0)] = r.text(1) != ""
 	}
 	for _, r := range rules {
-		if online[r.name] {
+		if has, online := constrained[r.name]; online && (has || !r.constraint) {
 			continue
 		}
 		err := g.changeSchema(ctx, r.create)
+		// A client that dies while it creates a constraint leaves the constraint's
+		// index behind, and that holds the name until the server restarts.
+		if r.constraint && hasCode(err, ".Schema.Index") {
+			if err = g.changeSchema(ctx, "DROP INDEX "+quote(r.name)+" IF EXISTS"); err == nil {
+				err = g.changeSchema(ctx, r.create)
+			}
+		}
 		if err == nil && strings.HasPrefix(r.name, "_Readside") {
 			_, err = run("CALL db.awaitIndex($name)", params{"name": r.name})
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/readside/readside"
 	"github.com/readside/readside/feed"
 	"github.com/readside/readside/graph"
+	"github.com/readside/readside/internal/graphtest"
 	"github.com/readside/readside/internal/testenv"
 )
 
@@ -232,5 +233,19 @@ func TestQuery(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(rows), want) {
 			t.Errorf("no index %s in %v", want, rows)
 		}
+	}
+}
+
+func TestIndexLeftByAKilledFollowerGivesWay(t *testing.T) {
+	db := newStore(t)
+	g := open(t, db, graphtest.Friends)
+	name := ownPrefix + g.namespace
+	run := g.server.writer(t.Context())
+	_, err := run("CREATE INDEX "+quote(name)+" FOR (n:"+g.Label()+") ON (n."+nodeProperty+")", nil)
+	must(t, err)
+	must(t, feed.New(db, g, &feed.Options{Patience: 20 * time.Second}).CatchUp(t.Context()))
+	rows, err := run("SHOW CONSTRAINTS YIELD name WHERE name = $name RETURN name", params{"name": name})
+	if err != nil || len(rows) != 1 {
+		t.Errorf("got the constraints %v and error %v, want one", rows, err)
 	}
 }

@@ -3,6 +3,7 @@
 package cli_test
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -236,7 +237,9 @@ func TestKillAndCompare(t *testing.T) {
 					if round > 0 {
 						s.cutAtRandom(faults)
 						s.searchOutage(d)
-						check(t, a.Wait(t.Context(), app.Neo4j, searchSink.name))
+						ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute) // so that a stuck sink shows its log
+						defer cancel()
+						check(t, a.Wait(ctx, app.Neo4j, searchSink.name))
 					}
 					if round == 1 {
 						s.askForRebuild(a)
