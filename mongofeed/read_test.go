@@ -160,7 +160,9 @@ func TestLargeDocuments(t *testing.T) {
 	text := strings.Repeat("x", 9<<20)
 	f.done(f.raw.Collection(c).UpdateByID(t.Context(), 0, bson.M{"$set": bson.M{"text": text}}))
 	f.insert(c, bson.M{"_id": 1, "text": text})
-	for _, from := range []*replica{r, f.follow(f.db)} {
+	loading := f.follow(f.db)
+	loading.step(10) // a load's first batch is only its starting point
+	for _, from := range []*replica{r, loading} {
 		if batch := from.step(10); len(batch.Changes) != 1 || len(batch.Changes[0].Doc.JSON) < len(text) || !batch.More {
 			t.Fatalf("got %d changes and More %v, want one large document and more", len(batch.Changes), batch.More)
 		}
