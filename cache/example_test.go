@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
-	"os"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/cache"
-	"github.com/readside/readside/embedded"
+	"github.com/readside/readside/internal/example"
+	"github.com/readside/readside/internal/exampledb"
 	"github.com/readside/readside/views"
 )
 
@@ -24,31 +23,23 @@ func (Idea) DocType() string { return "idea" }
 
 var Best = views.Ladder{Name: "best", Type: "idea", Score: "votes", Board: "challenge"}
 
-func must(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
 // start returns a store with two ideas, and its cache, which is being followed.
-func start() (ctx context.Context, db *embedded.DB, c *cache.Cache, stop func()) {
+func start() (ctx context.Context, db *exampledb.DB, c *cache.Cache, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	dir, err := os.MkdirTemp("", "example")
-	must(err)
-	db, err = embedded.Open(dir, nil)
-	must(err)
-	must(views.Deploy(ctx, db, Best))
-	must(readside.Put(ctx, db, &Idea{Meta: readside.Meta{ID: "bikes"}, Title: "Bike sheds", Votes: 3}))
-	must(readside.Put(ctx, db, &Idea{Meta: readside.Meta{ID: "trees"}, Title: "More trees", Votes: 5}))
+	db = exampledb.Open()
+	example.Check(views.Deploy(ctx, db, Best))
+	example.Check(readside.Put(ctx, db, &Idea{Meta: readside.Meta{ID: "bikes"}, Title: "Bike sheds", Votes: 3}))
+	example.Check(readside.Put(ctx, db, &Idea{Meta: readside.Meta{ID: "trees"}, Title: "More trees", Votes: 5}))
 
-	c, err = cache.Open(db, &cache.Options{Views: []views.Declaration{Best}}) // add Redis: "redis://host" to share it
-	must(err)
+	c, err := cache.Open(db, &cache.Options{Views: []views.Declaration{Best}}) // add Redis: "redis://host" to share it
+	example.Check(err)
 	stopped := make(chan error)
 	go func() { stopped <- c.Run(ctx) }()
-	must(c.Wait(ctx))
+	example.Check(c.Wait(ctx))
 	return ctx, db, c, func() {
 		cancel()
-		must(errors.Join(<-stopped, c.Close(), db.Close(), os.RemoveAll(dir)))
+		example.Check(errors.Join(<-stopped, c.Close()))
+		db.Close()
 	}
 }
 
@@ -59,8 +50,8 @@ func ExampleCache_Place() {
 	place, err := c.Place(ctx, Best, "bikes")
 	fmt.Println(place.Rank, err)
 
-	must(readside.Delete(ctx, db, "trees"))
-	must(c.Wait(ctx)) // only to read your own write at once
+	example.Check(readside.Delete(ctx, db, "trees"))
+	example.Check(c.Wait(ctx)) // only to read your own write at once
 	place, err = c.Place(ctx, Best, "bikes")
 	fmt.Println(place.Rank, err)
 	// Output:
@@ -84,8 +75,8 @@ func ExampleValue_Get() {
 	fmt.Println(headline.Get(ctx, c, "bikes"))
 	fmt.Println(headline.Get(ctx, c, "bikes"))
 
-	must(readside.Put(ctx, db, &Idea{Title: "Free lunch", Votes: 90}))
-	must(c.Wait(ctx))
+	example.Check(readside.Put(ctx, db, &Idea{Title: "Free lunch", Votes: 90}))
+	example.Check(c.Wait(ctx))
 	fmt.Println(headline.Get(ctx, c, "bikes"))
 	// Output:
 	// loading bikes

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"slices"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/couch"
+	"github.com/readside/readside/internal/example"
 	"github.com/readside/readside/views"
 )
 
@@ -27,14 +27,14 @@ func (Idea) DocType() string { return "idea" }
 func ExampleOpen() {
 	ctx := context.Background()
 	db, err := couch.Open(ctx, newDatabaseURL(), nil) // such as http://admin:secret@localhost:5984/ideas
-	must(err)
+	example.Check(err)
 	defer destroy(db)
 
 	byAuthor := views.View{Name: "by_author", Type: "idea", Key: views.Fields("author")}
-	must(views.Deploy(ctx, db, byAuthor))
-	must(readside.Create(ctx, db, &Idea{Meta: readside.Meta{ID: "solar"}, Author: "ada"}))
+	example.Check(views.Deploy(ctx, db, byAuthor))
+	example.Check(readside.Create(ctx, db, &Idea{Meta: readside.Meta{ID: "solar"}, Author: "ada"}))
 	idea, err := views.LookupOne[Idea](ctx, db, byAuthor, "ada")
-	must(err)
+	example.Check(err)
 	fmt.Println(idea.ID)
 	// Output: solar
 }
@@ -55,9 +55,9 @@ func ExampleResolve() {
 		return nil
 	}
 	for conflict, err := range couch.Conflicts[Idea](ctx, db) {
-		must(err)
+		example.Check(err)
 		merged, err := couch.Resolve(ctx, db, conflict.ID, keepEveryVote)
-		must(err)
+		example.Check(err)
 		fmt.Println(conflict.Winner.Voters, "becomes", merged.Voters)
 	}
 	// Output: [ada cy] becomes [ada bob cy]
@@ -68,9 +68,9 @@ func ExampleDB_Kivik() {
 	defer destroy(db)
 
 	for row, err := range db.Kivik().Find(ctx, `{"selector": {"author": {"$regex": "^a"}}}`).Iterator() {
-		must(err)
+		example.Check(err)
 		var idea Idea
-		must(row.ScanDoc(&idea))
+		example.Check(row.ScanDoc(&idea))
 		fmt.Println(idea.ID)
 	}
 	// Output: solar
@@ -89,36 +89,30 @@ func Example_handwrittenView() {
 
 	byDate := views.View{Design: "reports", Name: "by_date", Key: views.Fields("year", "month")}
 	for month, err := range views.Groups(ctx, db, byDate, 2, views.Query{Keys: views.Keys(2026)}) {
-		must(err)
+		example.Check(err)
 		fmt.Println(month.Key, month.Count)
 	}
 	// Output: [2026,3] 2
 }
 
 func newDatabaseURL() string {
-	return fmt.Sprint(os.Getenv("READSIDE_TEST_COUCHDB"), "/readside_example_", rand.Uint64())
+	return os.Getenv("READSIDE_TEST_COUCHDB") + "/" + example.Name()
 }
 
 // replicaOf returns a new database that has received these revisions as by replication.
 func replicaOf(revisions ...string) (context.Context, *couch.DB) {
 	ctx := context.Background()
 	db, err := couch.Open(ctx, newDatabaseURL(), nil)
-	must(err)
+	example.Check(err)
 	docs := make([]any, len(revisions))
 	for i, text := range revisions {
 		docs[i] = json.RawMessage(text)
 	}
 	_, err = db.Kivik().BulkDocs(ctx, docs, kivik.Param("new_edits", false))
-	must(err)
+	example.Check(err)
 	return ctx, db
 }
 
 func destroy(db *couch.DB) {
-	must(errors.Join(db.Kivik().Client().DestroyDB(context.Background(), db.Kivik().Name()), db.Close()))
-}
-
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
+	example.Check(errors.Join(db.Kivik().Client().DestroyDB(context.Background(), db.Kivik().Name()), db.Close()))
 }

@@ -3,21 +3,18 @@ package embedded_test
 import (
 	"context"
 	"fmt"
-	"log"
-	"os"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/embedded"
+	"github.com/readside/readside/internal/example"
 )
 
 func ExampleOpen() {
-	dir, _ := os.MkdirTemp("", "example")
-	defer func() { _ = os.RemoveAll(dir) }()
+	dir, remove := example.Folder()
+	defer remove()
 
 	db, err := embedded.Open(dir, nil)
-	if err != nil {
-		log.Panic(err)
-	}
+	example.Check(err)
 	defer db.Close()
 
 	note := readside.Doc{JSON: []byte(`{"_id": "hello", "text": "No server needed."}`)}

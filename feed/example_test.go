@@ -3,41 +3,34 @@ package feed_test
 import (
 	"context"
 	"fmt"
-	"log"
-	"os"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/embedded"
 	"github.com/readside/readside/feed"
+	"github.com/readside/readside/internal/example"
 	"github.com/readside/readside/internal/exampledb"
 	"github.com/readside/readside/views"
 )
 
-func must(err error) {
-	if err != nil {
-		log.Panic(err)
-	}
-}
-
 func ExampleFollower_Wait() {
 	db := exampledb.Open(`{"_id": "c1", "on": "bikes"}`) // or CouchDB, or MongoDB
 	defer db.Close()
-	dir, _ := os.MkdirTemp("", "mirror")
-	defer func() { must(os.RemoveAll(dir)) }()
+	dir, remove := example.Folder()
+	defer remove()
 	mirror, err := embedded.OpenMirror(dir, db, nil)
-	must(err)
+	example.Check(err)
 	defer mirror.Close()
 
 	ctx, stop := context.WithCancel(context.Background())
 	follower, stopped := feed.New(db, mirror, nil), make(chan error)
 	go func() { stopped <- follower.Run(ctx) }()
 
-	must(readside.Create(ctx, db, &readside.Doc{JSON: []byte(`{"on": "bikes"}`)}))
-	must(follower.Wait(ctx))
+	example.Check(readside.Create(ctx, db, &readside.Doc{JSON: []byte(`{"on": "bikes"}`)}))
+	example.Check(follower.Wait(ctx))
 	fmt.Println(views.Count(ctx, mirror, views.View{Key: views.Fields("on")}, "bikes"))
 
 	stop()
-	must(<-stopped)
+	example.Check(<-stopped)
 	// Output: 2 <nil>
 }
 
@@ -45,10 +38,10 @@ func ExampleFunc() {
 	ctx := context.Background()
 	db := exampledb.Open(`{"_id": "bikes"}`)
 	defer db.Close()
-	dir, _ := os.MkdirTemp("", "ledger")
-	defer func() { must(os.RemoveAll(dir)) }()
+	dir, remove := example.Folder()
+	defer remove()
 	ledger, err := embedded.OpenMirror(dir, db, nil)
-	must(err)
+	example.Check(err)
 	defer ledger.Close()
 
 	announce := feed.New(db, feed.Func(ledger, "1", func(_ context.Context, changes []readside.Change) error {
@@ -58,9 +51,9 @@ func ExampleFunc() {
 		return nil
 	}), nil)
 
-	must(announce.CatchUp(ctx))
-	must(readside.Delete(ctx, db, "bikes"))
-	must(announce.CatchUp(ctx))
+	example.Check(announce.CatchUp(ctx))
+	example.Check(readside.Delete(ctx, db, "bikes"))
+	example.Check(announce.CatchUp(ctx))
 	// Output:
 	// bikes deleted: false
 	// bikes deleted: true

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/readside/readside/graph"
+	"github.com/readside/readside/internal/example"
 	"github.com/readside/readside/internal/exampledb"
 	"github.com/readside/readside/views"
 )
@@ -27,10 +28,10 @@ func ExampleBalance() {
 	defer db.Close()
 	power := graph.Node{Label: "Power"}
 	regards := graph.Edge{Name: "REGARDS", Type: "relation", From: power.At("a"), To: power.At("b"), Weight: "sign"}
-	check(views.Deploy(ctx, db, regards))
+	example.Check(views.Deploy(ctx, db, regards))
 
 	report, err := graph.Balance(ctx, graph.FromViews(db), regards, &graph.BalanceOptions{Predict: true})
-	check(err)
+	example.Check(err)
 	fmt.Println(report.Camps[0], "against", report.Camps[1])
 	for _, p := range report.Forecast.Predictions {
 		fmt.Printf("%+d %s and %s, because of %v\n", p.Sign, p.A, p.B, append(p.Friendly, p.Hostile...))
@@ -55,10 +56,10 @@ func ExampleForecastOf() {
 	defer db.Close()
 	power := graph.Node{Label: "Power"}
 	regards := graph.Edge{Name: "REGARDS", From: power.At("a"), To: power.At("b"), Weight: "sign"}
-	check(views.Deploy(ctx, db, regards))
+	example.Check(views.Deploy(ctx, db, regards))
 
 	forecast, err := graph.ForecastOf(ctx, graph.FromViews(db), regards, "Britain", 5)
-	check(err)
+	example.Check(err)
 	for _, p := range forecast.Predictions {
 		fmt.Printf("%+d %s\n", p.Sign, p.B)
 	}
@@ -69,20 +70,20 @@ func ExampleForecastOf() {
 
 func ExampleRecommend() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 	g := graph.FromViews(db)
 
 	byTaste, err := graph.Recommend(ctx, g, Likes, "ann", nil)
-	check(err)
+	example.Check(err)
 	fmt.Println("ann:", byTaste.Items[0].Key, "is liked by", byTaste.Items[0].Because)
 
 	byFriends, err := graph.Recommend(ctx, g, Likes, "cat", &graph.RecommendOptions{Via: &Follows})
-	check(err)
+	example.Check(err)
 	fmt.Println("cat:", byFriends.Items[0].Key, "is liked by", byFriends.Items[0].Because)
 
 	newcomer, err := graph.Recommend(ctx, g, Likes, "eve", nil)
-	check(err)
+	example.Check(err)
 	fmt.Println("eve:", newcomer.Items[0].Key, "is popular:", newcomer.Popular)
 	// Output:
 	// ann: chess is liked by [bob]
@@ -92,14 +93,14 @@ func ExampleRecommend() {
 
 func ExampleDocuments() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 	g := graph.FromViews(db)
 
 	people, err := graph.Suggest(ctx, g, Follows, "ann", nil)
-	check(err)
+	example.Check(err)
 	members, err := graph.Documents[Member](ctx, db, g, Person, people)
-	check(err)
+	example.Check(err)
 	for _, m := range members {
 		fmt.Println(m.Doc.ID, "likes", m.Doc.Likes, "and knows", m.Result.Common)
 	}
@@ -110,11 +111,11 @@ func ExampleDocuments() {
 
 func ExampleBridges() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 
 	bridges, err := graph.Bridges(ctx, graph.FromViews(db), Follows, nil)
-	check(err)
+	example.Check(err)
 	for _, b := range bridges.Items {
 		fmt.Println(b.A, b.B, "the only way:", b.Span == graph.NoDetour)
 	}
@@ -123,11 +124,11 @@ func ExampleBridges() {
 
 func ExampleViolations() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 
 	broken, err := graph.Violations(ctx, graph.FromViews(db), Follows, 1, nil)
-	check(err)
+	example.Check(err)
 	for _, v := range broken.Items {
 		fmt.Println(v.Key, "could introduce", v.A, "to", v.B, "- open pairs:", v.Open)
 	}
@@ -138,36 +139,36 @@ func ExampleViolations() {
 
 func ExampleClustering() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 
 	all, err := graph.Clustering(ctx, graph.FromViews(db), Follows)
-	check(err)
+	example.Check(err)
 	cat, err := graph.ClusteringOf(ctx, graph.FromViews(db), Follows, "cat")
-	check(err)
+	example.Check(err)
 	fmt.Printf("%.2f on average, %.2f for cat\n", all.Average, cat.Coefficient)
 	// Output: 0.60 on average, 0.33 for cat
 }
 
 func ExamplePath() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 
 	path, err := graph.Path(ctx, graph.FromViews(db), Likes, "cat", "dan", nil)
-	check(err)
+	example.Check(err)
 	fmt.Println(path)
 	// Output: [{Person cat} {Topic chess} {Person bob} {Topic go} {Person dan}]
 }
 
 func ExampleNeighbourhood() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 
 	near, err := graph.Neighbourhood(ctx, graph.FromViews(db), Follows, "ann", nil)
-	check(err)
-	check(near.WriteDOT(os.Stdout))
+	example.Check(err)
+	example.Check(near.WriteDOT(os.Stdout))
 	// Output:
 	// graph {
 	//   n0 [label="ann", style=bold];

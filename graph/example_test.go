@@ -3,12 +3,11 @@ package graph_test
 import (
 	"context"
 	"fmt"
-	"log"
-	"os"
 
 	"github.com/readside/readside"
-	"github.com/readside/readside/embedded"
 	"github.com/readside/readside/graph"
+	"github.com/readside/readside/internal/example"
+	"github.com/readside/readside/internal/exampledb"
 	"github.com/readside/readside/views"
 )
 
@@ -28,39 +27,27 @@ var (
 	Likes   = graph.Edge{Name: "LIKES", Type: "member", From: Person.At("_id"), To: Topic.At("likes")}
 )
 
-// openClub returns a store with five members, and a function that removes it.
-func openClub(ctx context.Context) (db *embedded.DB, remove func()) {
-	dir, err := os.MkdirTemp("", "club")
-	check(err)
-	db, err = embedded.Open(dir, nil)
-	check(err)
-	check(views.Deploy(ctx, db, Follows, Likes))
-	check(readside.PutMany(ctx, db, []Member{
+// openClub returns a store with five members.
+func openClub(ctx context.Context) *exampledb.DB {
+	db := exampledb.Open()
+	example.Check(views.Deploy(ctx, db, Follows, Likes))
+	example.Check(readside.PutMany(ctx, db, []Member{
 		{Meta: readside.Meta{ID: "ann"}, Follows: []string{"bob", "cat"}, Likes: []string{"go", "graphs"}},
 		{Meta: readside.Meta{ID: "bob"}, Follows: []string{"cat", "dan"}, Likes: []string{"go", "chess"}},
 		{Meta: readside.Meta{ID: "cat"}, Follows: []string{"dan"}, Likes: []string{"chess"}},
 		{Meta: readside.Meta{ID: "dan"}, Likes: []string{"go", "graphs"}},
 		{Meta: readside.Meta{ID: "eve"}, Follows: []string{"cat"}},
 	}))
-	return db, func() {
-		check(db.Close())
-		check(os.RemoveAll(dir))
-	}
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
+	return db
 }
 
 func ExampleSuggest() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 
 	people, err := graph.Suggest(ctx, graph.FromViews(db), Follows, "ann", nil)
-	check(err)
+	example.Check(err)
 	for _, p := range people {
 		fmt.Println("ann may know", p.Key, "through", p.Common)
 	}
@@ -72,14 +59,14 @@ func ExampleSuggest() {
 // Between two kinds of node, Suggest finds those of one kind that are alike.
 func ExampleSuggest_twoKinds() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 
 	topics, err := graph.Suggest(ctx, graph.FromViews(db), Likes, "go", &graph.SuggestOptions{
 		Reverse: true, // "go" is at the To end
 		Score:   graph.Jaccard,
 	})
-	check(err)
+	example.Check(err)
 	for _, t := range topics {
 		fmt.Printf("%.2f %s, liked by %v\n", t.Score, t.Key, t.Common)
 	}
@@ -90,22 +77,22 @@ func ExampleSuggest_twoKinds() {
 
 func ExampleTriangles() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 
 	counts, err := graph.Triangles(ctx, graph.FromViews(db), Follows, nil)
-	check(err)
+	example.Check(err)
 	fmt.Printf("%+v\n", counts)
 	// Output: {Nodes:5 Edges:6 Triangles:2}
 }
 
 func ExampleFromViews() {
 	ctx := context.Background()
-	db, remove := openClub(ctx)
-	defer remove()
+	db := openClub(ctx)
+	defer db.Close()
 
 	for link, err := range graph.FromViews(db).Links(ctx, Follows, graph.In, []string{"cat"}) {
-		check(err)
+		example.Check(err)
 		fmt.Println(link.From, "follows", link.To)
 	}
 	// Unordered output:

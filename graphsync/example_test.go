@@ -2,7 +2,6 @@ package graphsync_test
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -11,12 +10,13 @@ import (
 	"github.com/readside/readside/feed"
 	"github.com/readside/readside/graph"
 	"github.com/readside/readside/graphsync"
+	"github.com/readside/readside/internal/example"
 	"github.com/readside/readside/internal/exampledb"
 )
 
 var (
 	address = os.Getenv("READSIDE_TEST_NEO4J") // such as bolt://neo4j:secret@localhost
-	options = &graphsync.Options{Namespace: "example_" + rand.Text(), Timeout: time.Minute}
+	options = &graphsync.Options{Namespace: example.Name(), Timeout: time.Minute}
 
 	User    = graph.Node{Label: "User", Type: "user", Properties: []string{"name"}}
 	Follows = graph.Edge{Name: "FOLLOWS", Type: "user", From: User.At("_id"), To: User.At("follows")}
@@ -35,12 +35,12 @@ func Example() {
 	db := exampledb.Open(club...)
 	defer db.Close()
 	g, err := graphsync.Open(ctx, address, db, nil, []graph.Edge{Follows}, options)
-	check(err)
+	example.Check(err)
 	defer drop(g)
-	check(feed.New(db, g, nil).CatchUp(ctx)) // or Run, to keep following
+	example.Check(feed.New(db, g, nil).CatchUp(ctx)) // or Run, to keep following
 
 	people, err := graph.Suggest(ctx, g, Follows, "ann", nil)
-	check(err)
+	example.Check(err)
 	for _, p := range people {
 		fmt.Println(p.Key, "through", p.Common)
 	}
@@ -52,9 +52,9 @@ func ExampleQuery() {
 	db := exampledb.Open(club...)
 	defer db.Close()
 	g, err := graphsync.Open(ctx, address, db, nil, []graph.Edge{Follows}, options)
-	check(err)
+	example.Check(err)
 	defer drop(g)
-	check(feed.New(db, g, nil).CatchUp(ctx))
+	example.Check(feed.New(db, g, nil).CatchUp(ctx))
 
 	type star struct {
 		Name string
@@ -64,7 +64,7 @@ func ExampleQuery() {
 	mostFollowed := `MATCH (:User:` + g.Label() + `)-[:FOLLOWS]->(u)
 		RETURN u.name AS name, count(*) AS fans ORDER BY fans DESC LIMIT $n`
 	for s, err := range graphsync.Query[star](ctx, g, mostFollowed, map[string]any{"n": 2}) {
-		check(err)
+		example.Check(err)
 		fmt.Println(s.Name, s.Fans)
 	}
 	// Output:
@@ -72,10 +72,4 @@ func ExampleQuery() {
 	// Bob 2
 }
 
-func drop(g *graphsync.Graph) { check(errors.Join(g.Drop(context.Background()), g.Close())) }
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
+func drop(g *graphsync.Graph) { example.Check(errors.Join(g.Drop(context.Background()), g.Close())) }

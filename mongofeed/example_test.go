@@ -2,7 +2,6 @@ package mongofeed_test
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/readside/readside/embedded"
 	"github.com/readside/readside/feed"
+	"github.com/readside/readside/internal/example"
 	"github.com/readside/readside/mongofeed"
 	"github.com/readside/readside/views"
 )
@@ -20,35 +20,29 @@ import (
 // A mirror gives a MongoDB database views. The server must be a replica set.
 func Example() {
 	ctx := context.Background()
-	food, dir, cleanUp := scratch(ctx)
-	defer cleanUp()
+	food, drop := newDatabase(ctx)
+	defer drop()
 	_, err := food.Collection("restaurants").InsertMany(ctx, []bson.M{{"serves": "Curry"}, {"serves": "Pizza"}, {"serves": "Curry"}})
-	orPanic(err)
+	example.Check(err)
 
 	db, err := mongofeed.New(food, nil) // or mongofeed.Open(ctx, "mongodb://localhost/food", nil)
-	orPanic(err)
+	example.Check(err)
 	defer db.Close()
+	dir, remove := example.Folder()
+	defer remove()
 	mirror, err := embedded.OpenMirror(dir, db, nil)
-	orPanic(err)
+	example.Check(err)
 	defer mirror.Close()
-	orPanic(feed.New(db, mirror, nil).CatchUp(ctx))
+	example.Check(feed.New(db, mirror, nil).CatchUp(ctx))
 
 	byFood := views.View{Type: "restaurants", Key: views.Fields("serves")}
 	fmt.Println(views.Count(ctx, mirror, byFood, "Curry"))
 	// Output: 2 <nil>
 }
 
-func scratch(ctx context.Context) (db *mongo.Database, dir string, cleanUp func()) {
+func newDatabase(ctx context.Context) (db *mongo.Database, drop func()) {
 	client, err := mongo.Connect(options.Client().ApplyURI(os.Getenv("READSIDE_TEST_MONGODB")))
-	orPanic(err)
-	db = client.Database("readside_example_" + rand.Text())
-	dir, err = os.MkdirTemp("", "readside-example")
-	orPanic(err)
-	return db, dir, func() { orPanic(errors.Join(db.Drop(ctx), client.Disconnect(ctx), os.RemoveAll(dir))) }
-}
-
-func orPanic(err error) {
-	if err != nil {
-		panic(err)
-	}
+	example.Check(err)
+	db = client.Database(example.Name())
+	return db, func() { example.Check(errors.Join(db.Drop(ctx), client.Disconnect(ctx))) }
 }

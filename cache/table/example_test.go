@@ -2,12 +2,11 @@ package table_test
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"log"
 	"strings"
 
 	"github.com/readside/readside/cache/table"
+	"github.com/readside/readside/internal/example"
 )
 
 func Example() {
@@ -16,16 +15,13 @@ func Example() {
 		Longitude float64 `json:"longitude"`
 	}
 	ctx := context.Background()
-	postcodes, err := table.Open[Place](address, "postcodes", &table.Options{Namespace: "example_" + rand.Text()})
-	if err != nil {
-		log.Panic(err)
-	}
+	postcodes, err := table.Open[Place](address, "postcodes", &table.Options{Namespace: example.Name()})
+	example.Check(err)
 	defer drop(postcodes)
 
 	file := strings.NewReader("postcode,latitude,longitude\nSW1A 1AA,51.501,-0.142\nEH1 2NG,55.949,-3.195\n")
-	if _, err := postcodes.Load(ctx, table.Read[Place](ctx, "postcodes.csv", file, "postcode", nil), nil); err != nil {
-		log.Panic(err)
-	}
+	_, err = postcodes.Load(ctx, table.Read[Place](ctx, "postcodes.csv", file, "postcode", nil), nil)
+	example.Check(err)
 
 	found, missing, err := postcodes.GetMany(ctx, []string{"sw1a1aa", "ZZ9 9ZZ"})
 	fmt.Println(found, missing, err)

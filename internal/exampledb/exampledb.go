@@ -3,38 +3,31 @@ package exampledb
 
 import (
 	"context"
-	"os"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/embedded"
+	"github.com/readside/readside/internal/example"
 )
 
 // A DB is an embedded store that is removed when it is closed.
 type DB struct {
 	*embedded.DB
-	dir string
+	remove func()
 }
 
 // Open returns a store that holds the given JSON documents. It panics on failure.
 func Open(documents ...string) *DB {
-	dir, err := os.MkdirTemp("", "readside-example")
-	must(err)
+	dir, remove := example.Folder()
 	db, err := embedded.Open(dir, nil)
-	must(err)
+	example.Check(err)
 	for _, text := range documents {
-		must(readside.Create(context.Background(), db, &readside.Doc{JSON: []byte(text)}))
+		example.Check(readside.Create(context.Background(), db, &readside.Doc{JSON: []byte(text)}))
 	}
-	return &DB{db, dir}
+	return &DB{db, remove}
 }
 
 // Close closes the store and removes its folder.
 func (db *DB) Close() {
-	must(db.DB.Close())
-	must(os.RemoveAll(db.dir))
-}
-
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
+	example.Check(db.DB.Close())
+	db.remove()
 }
