@@ -8,21 +8,12 @@ import (
 	"github.com/readside/readside/internal/links"
 )
 
-// A shortlister is an [Adjacency] that can count two-step walks where the links
-// are kept, which spares [Suggest] reading them all. It only narrows the field:
-// Suggest works out the answer from what it returns, or else reads the links.
-type shortlister interface {
-	// Shortlist returns at most opts.Limit of the nodes that Suggest might return.
-	// It is not asked for directed walks between two kinds of node.
-	Shortlist(ctx context.Context, e Edge, key string, opts SuggestOptions) (links.Shortlist, error)
-}
-
 // longestShortlist is where reading every link becomes the better way.
 const longestShortlist = 200
 
 // shortlisted answers from a shortlist, if there is one and it proves the answer.
 func (s *suggester) shortlisted(ctx context.Context, self string) (found []Suggestion, ok bool, err error) {
-	source, can := s.source.(shortlister)
+	source, can := s.source.(links.Shortlister[Edge, SuggestOptions])
 	if !can || cmp.Or(s.Score, Common) != Common || s.Limit > longestShortlist {
 		return nil, false, nil // The other scores need the exact degree of every middle or candidate.
 	}

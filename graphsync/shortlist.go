@@ -42,6 +42,8 @@ const shortlisting = `
 		RETURN collect([key, most, ids, weights]) AS candidates }
 	RETURN collect([own, candidates])`
 
+var _ links.Shortlister[graph.Edge, graph.SuggestOptions] = (*Graph)(nil)
+
 // Shortlist is for [graph.Suggest], which calls it to have the server narrow the field
 // in one statement.
 func (g *Graph) Shortlist(ctx context.Context, e graph.Edge, key string, opts graph.SuggestOptions) (links.Shortlist, error) {

@@ -1,5 +1,19 @@
 package links
 
+import "context"
+
+// A Shortlister is an adjacency that can count two-step walks where the links are
+// kept, which spares graph.Suggest reading them all. It only narrows the field:
+// Suggest works out the answer from what it returns, or else reads the links.
+//
+// Its parameters are graph's Edge and SuggestOptions. It is declared here so that
+// an implementation can be checked against it, without being part of graph's API.
+type Shortlister[Edge, Options any] interface {
+	// Shortlist returns at most opts.Limit of the nodes that Suggest might return.
+	// It is not asked for directed walks between two kinds of node.
+	Shortlist(ctx context.Context, e Edge, key string, opts Options) (Shortlist, error)
+}
+
 // A Shortlist is the part of a graph around the likeliest suggestions for a node.
 // Its links are those that the query walks, turned so that To is the node in the
 // middle, and none is a self-loop.
