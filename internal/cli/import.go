@@ -36,6 +36,7 @@ the rest load, and the exit status is 1.`,
 	flags.Var(pairs(opts.Rename), "rename", "rename a field, as `OLD=NEW`, or drop it, as OLD=")
 	addFileFlags(flags, &opts.Encoding, &opts.Decimal, &opts.Columns, &opts.Text)
 	flags.Var(pairs(opts.Split), "split", "CSV: make a column's cells arrays, as `FIELD=SEPARATOR`")
+	flags.StringVar((*string)(&opts.Totals), "totals", "", "CSV: `skip` the rows that may be totals, or keep every row (default skip only plain totals)")
 	return cmd
 }
 
@@ -47,9 +48,17 @@ func (s *session) importFiles(ctx context.Context, files []string, opts importer
 	if err := s.writable(); err != nil {
 		return err
 	}
-	if _, err := importer.CheckFiles(files, opts.Stdin); err != nil {
+	opts.OnFailure = func(file string, line int, err error) { s.warn("%s: %v", position(file, line), err) }
+	opts.OnSkip = func(file string, line int, reason error) { s.note("%s: skipped: %v", position(file, line), reason) }
+	opts.OnNote = s.noteAt
+	opts.OnProgress = func(p importer.Progress) { s.progress("importing", p.Bytes, p.Total) }
+	job, err := importer.Plan(ctx, files, cmp.Or(s.model.TypeField, "type"), opts)
+	if errors.As(err, new(importer.FieldError)) {
+		return usageError{err}
+	} else if err != nil {
 		return err
 	}
+	defer job.Close()
 	if err := s.create(ctx); err != nil {
 		return err
 	}
@@ -66,11 +75,7 @@ func (s *session) importFiles(ctx context.Context, files []string, opts importer
 		defer s.note("Run `readside deploy` to build the model's views.")
 	}
 
-	opts.OnFailure = func(file string, line int, err error) { s.warn("%s: %v", position(file, line), err) }
-	opts.OnSkip = func(file string, line int, reason error) { s.note("%s: skipped: %v", position(file, line), reason) }
-	opts.OnNote = s.noteAt
-	opts.OnProgress = func(p importer.Progress) { s.progress("importing", p.Bytes, p.Total) }
-	r, err := importer.Import(ctx, s.store, files, opts)
+	r, err := job.Run(ctx, s.store)
 	if err == nil {
 		err = s.waitIfAsked(ctx)
 	}

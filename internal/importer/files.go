@@ -1,6 +1,8 @@
 package importer
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,6 +76,82 @@ func sizeOf(r io.Reader) (size int64, regular bool) {
 	return info.Size(), true
 }
 
+// An input is a file whose start can be previewed, even if it is a pipe.
+type input struct {
+	name      string
+	src       io.Reader // nil until the file is opened
+	opened    *os.File
+	pipe      pipe
+	previewed *os.File // what a pipe has given so far
+}
+
+func newInput(file string, stdin io.Reader) *input {
+	if file == stdinFile {
+		return &input{name: stdinName, src: stdin}
+	}
+	return &input{name: file}
+}
+
+// open returns the content. onIdle hears when a pipe is silent.
+func (in *input) open(ctx context.Context, onIdle func()) (_ io.Reader, err error) {
+	if in.src == nil {
+		if in.opened, err = os.Open(in.name); err != nil {
+			return nil, err
+		}
+		in.src = in.opened
+	}
+	if _, regular := sizeOf(in.src); regular {
+		return in.src, nil
+	}
+	in.pipe.ctx, in.pipe.src, in.pipe.onIdle = ctx, in.src, onIdle
+	if in.previewed != nil {
+		return io.MultiReader(in.previewed, &in.pipe), nil
+	}
+	return &in.pipe, nil
+}
+
+// preview lets look read as much as it likes, once, and leaves all of it for open.
+func (in *input) preview(ctx context.Context, look func(io.Reader)) error {
+	src, err := in.open(ctx, func() {})
+	if err != nil {
+		return err
+	}
+	if f, regular := src.(*os.File); regular {
+		start, err := f.Seek(0, io.SeekCurrent)
+		if look(f); f == in.opened { // There may be more files than can be open at once.
+			in.close()
+		} else if err == nil {
+			_, err = f.Seek(start, io.SeekStart)
+		}
+		return err
+	}
+	if in.previewed, err = os.CreateTemp("", "readside-import-*"); err == nil {
+		// Where an open file can be removed, not even a kill leaves it behind.
+		_ = os.Remove(in.previewed.Name())
+		kept := bufio.NewWriter(in.previewed) // which remembers a failed write
+		look(io.TeeReader(src, kept))
+		if err = kept.Flush(); err == nil {
+			_, err = in.previewed.Seek(0, io.SeekStart)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("keep a copy of %s (TMPDIR says where): %w", in.name, err)
+	}
+	return nil
+}
+
+func (in *input) close() {
+	if in.opened != nil {
+		_ = in.opened.Close()
+		in.src, in.opened = nil, nil
+	}
+	if in.previewed != nil {
+		_ = in.previewed.Close()
+		_ = os.Remove(in.previewed.Name())
+		in.previewed = nil
+	}
+}
+
 // patience is how long a pipe may be silent before what it sent is written.
 const patience = 200 * time.Millisecond
 
@@ -83,11 +161,12 @@ type pipe struct {
 	ctx    context.Context
 	src    io.Reader
 	onIdle func()
+	end    error  // What ended it. A terminal would be read on past that.
 	buf    []byte // The caller's own buffer cannot be lent to a read that may be left behind.
 }
 
 func (p *pipe) Read(dst []byte) (int, error) {
-	if err := p.ctx.Err(); err != nil {
+	if err := cmp.Or(p.ctx.Err(), p.end); err != nil {
 		return 0, err
 	}
 	if len(p.buf) < len(dst) {
@@ -102,8 +181,8 @@ func (p *pipe) Read(dst []byte) (int, error) {
 	}()
 	for idle := time.After(patience); ; {
 		select {
-		case err := <-done:
-			return copy(dst, p.buf[:n]), err
+		case p.end = <-done:
+			return copy(dst, p.buf[:n]), p.end
 		case <-idle:
 			p.onIdle()
 		case <-p.ctx.Done():

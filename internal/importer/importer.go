@@ -3,6 +3,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 // Options says how records become documents. The zero value is ready to use.
 //
 // The callbacks may be nil. They are called on the goroutine that called
-// [Import], in file order. A line of 0 stands for the whole file.
+// [Job.Run], in file order. A line of 0 stands for the whole file.
 type Options struct {
 	// Type, if set, goes into each document's type field.
 	Type string
@@ -37,6 +38,8 @@ type Options struct {
 	Text     []string
 	Decimal  string
 	Encoding string
+	// Totals is too, except that a table with doubtful rows is refused by default.
+	Totals records.Totals
 
 	// Stdin is read for the file "-".
 	Stdin io.Reader
@@ -81,24 +84,63 @@ func (o *Options) Validate() error {
 }
 
 func (o *Options) reading() *records.Options {
-	return &records.Options{Columns: o.Columns, Split: o.Split, Text: o.Text, Decimal: o.Decimal, Encoding: o.Encoding}
+	return &records.Options{
+		Columns: o.Columns, Split: o.Split, Text: o.Text, Decimal: o.Decimal, Encoding: o.Encoding,
+		Totals: cmp.Or(o.Totals, records.AskTotals),
+	}
 }
 
-// Import loads the files into store, in order.
-//
-// A record that cannot be loaded is counted and reported, and the rest load.
-// An error means that the import as a whole could not start or go on; the
-// Result then counts what was settled before, and running it again is safe.
-// Nothing is written unless the options are valid and every file can be opened.
+// Import is [Plan] and then [Job.Run].
 func Import(ctx context.Context, store readside.Store, files []string, opts Options) (Result, error) {
-	if err := opts.Validate(); err != nil {
-		return Result{}, err
-	}
-	total, err := CheckFiles(files, opts.Stdin)
+	job, err := Plan(ctx, files, store.Documents().TypeField(), opts)
 	if err != nil {
 		return Result{}, err
 	}
-	typeField := store.Documents().TypeField()
+	defer job.Close()
+	return job.Run(ctx, store)
+}
+
+// A Job is an import that is ready to run, once.
+type Job struct {
+	opts   Options
+	inputs []*input
+	total  int64
+}
+
+// Plan finds the slips that would spoil an import, so that a caller need not create
+// a store for it: bad options, a file that cannot be opened, or a [FieldError].
+func Plan(ctx context.Context, files []string, typeField string, opts Options) (_ *Job, err error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	j := &Job{opts: opts}
+	if j.total, err = CheckFiles(files, opts.Stdin); err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		j.inputs = append(j.inputs, newInput(file, opts.Stdin))
+	}
+	if err := checkFields(ctx, j.inputs, newPreparer(&j.opts, typeField)); err != nil {
+		j.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+// Close releases the files.
+func (j *Job) Close() {
+	for _, in := range j.inputs {
+		in.close()
+	}
+}
+
+// Run loads the files into store, in order.
+//
+// A record that cannot be loaded is counted and reported, and the rest load.
+// An error means that the import as a whole could not go on; the Result then
+// counts what was settled before, and running it again is safe.
+func (j *Job) Run(ctx context.Context, store readside.Store) (Result, error) {
+	opts, typeField := j.opts, store.Documents().TypeField()
 	batches := make(chan batch, 1)
 	r := reader{opts: &opts, preparer: newPreparer(&opts, typeField), out: batches}
 	w := writer{store: store, typeField: typeField, replace: opts.Replace}
@@ -111,7 +153,7 @@ func Import(ctx context.Context, store readside.Store, files []string, opts Opti
 	var readErr error
 	reading.Go(func() {
 		defer close(batches)
-		readErr = r.readFiles(readCtx, files)
+		readErr = r.readFiles(readCtx, j.inputs)
 	})
 
 	var result Result
@@ -122,7 +164,7 @@ func Import(ctx context.Context, store readside.Store, files []string, opts Opti
 		err := w.write(ctx, b.items)
 		result.add(b, &opts)
 		if opts.OnProgress != nil {
-			opts.OnProgress(Progress{Bytes: b.bytesRead, Total: total, Documents: result.Written + result.Unchanged})
+			opts.OnProgress(Progress{Bytes: b.bytesRead, Total: j.total, Documents: result.Written + result.Unchanged})
 		}
 		if err != nil {
 			return result, fmt.Errorf("import stopped in %s, and can safely be run again: %w", b.file, err)

@@ -307,6 +307,54 @@ func TestNothingIsWrittenIfAFileIsMissing(t *testing.T) {
 	}
 }
 
+func TestMistypedFieldIsOneErrorBeforeAnyWrite(t *testing.T) {
+	const table, lines = "sku,Name\n1,a\n2,b\n", `{"sku":1} {"sku":2,"Name":"b","at":{"x":1}}`
+	for _, c := range []struct {
+		text string
+		opts importer.Options
+		want string
+	}{
+		{table, importer.Options{ID: []string{"id"}}, `--id names "id", which is not among the fields ["sku" "Name"]`},
+		{table, importer.Options{ID: []string{"sku", "name"}}, `did you mean --id 'Name'?`},
+		{table, importer.Options{ID: []string{"sku"}, Rename: map[string]string{"sku": "key"}}, `--id names "sku", which is not among the fields ["id" "key" "name" "at"]`},
+		{table, importer.Options{Text: []string{"id"}}, `"id", but the columns are ["sku" "Name"]`},
+		{table, importer.Options{Split: map[string]string{"id": "|"}}, `"id", but the columns are ["sku" "Name"]`},
+		{table, importer.Options{Rename: map[string]string{"Nmae": ""}}, `--rename names "Nmae", which is not among the fields ["id" "sku" "name" "at" "Name"]`},
+		{lines, importer.Options{ID: []string{"id"}}, `--id names "id", which is not among the fields ["sku" "Name" "at"]`},
+		{lines, importer.Options{Rename: map[string]string{"Nmae": "n"}}, `--rename names "Nmae"`},
+	} {
+		good := writeFile(t, "good.csv", "id,sku,name,at\n1,2,3,4\n")
+		for _, file := range []string{writeFile(t, "data", c.text), "-"} {
+			db := openEmbedded(t)
+			c.opts.Stdin = strings.NewReader(c.text)
+			got, err := importer.Import(t.Context(), db, []string{good, file}, c.opts)
+			if !errors.As(err, new(importer.FieldError)) || !strings.Contains(err.Error(), c.want) || got != (importer.Result{}) || len(list(t, db)) > 0 {
+				t.Errorf("got %+v, %v\nwant %s", got, err, c.want)
+			}
+		}
+	}
+}
+
+func TestFieldsThatAreNoSlip(t *testing.T) {
+	const early = 5000
+	late := strings.Repeat(`{"note":"no id, and more than one read takes in"}`+"\n", early) + `{"sku":1,"old":1}` + "\n" + `{"sku":2}`
+	for _, c := range []struct {
+		text string
+		opts importer.Options
+		want importer.Result
+	}{
+		{late, importer.Options{ID: []string{"sku"}, Rename: map[string]string{"old": "new"}}, importer.Result{Written: 2, Failed: early}},
+		{`{"a":1}`, importer.Options{Rename: map[string]string{"__v": ""}}, importer.Result{Written: 1}},
+		{"a,b\n1,x|y\n", importer.Options{Type: "t", ID: []string{"type", "key", "b.1"}, Rename: map[string]string{"a": "key"}, Split: map[string]string{"b": "|"}}, importer.Result{Written: 1}},
+		{",a\n0,x\n", importer.Options{ID: []string{"column1"}, Text: []string{"column1"}}, importer.Result{Written: 1}},
+		{"", importer.Options{ID: []string{"a"}, Rename: map[string]string{"b": "a"}}, importer.Result{}},
+	} {
+		if got, _ := load(t, openEmbedded(t), c.text, c.opts); got != c.want {
+			t.Errorf("%.40q gave %+v, want %+v", c.text, got, c.want)
+		}
+	}
+}
+
 func TestBadOptions(t *testing.T) {
 	for _, opts := range []importer.Options{
 		{ID: []string{""}}, {IDPrefix: "_a"}, {Rename: map[string]string{"a": "_b"}},

@@ -3,7 +3,6 @@ package importer
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/readside/readside/internal/records"
 )
@@ -23,30 +22,23 @@ type reader struct {
 	batch    batch // The one being filled.
 }
 
-func (r *reader) readFiles(ctx context.Context, files []string) error {
-	for _, file := range files {
-		if err := r.readFile(ctx, file); err != nil {
+func (r *reader) readFiles(ctx context.Context, inputs []*input) error {
+	for _, in := range inputs {
+		if err := r.readFile(ctx, in); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *reader) readFile(ctx context.Context, file string) error {
-	name, src := stdinName, r.opts.Stdin
-	if file != stdinFile {
-		f, err := os.Open(file)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		name, src = file, f
+func (r *reader) readFile(ctx context.Context, in *input) error {
+	src, err := in.open(ctx, func() { r.flush(ctx) })
+	if err != nil {
+		return err
 	}
-	size, regular := sizeOf(src)
-	if !regular {
-		src = &pipe{ctx: ctx, src: src, onIdle: func() { r.flush(ctx) }}
-	}
-	r.batch.file = name
+	defer in.close()
+	size, _ := sizeOf(src)
+	r.batch.file = in.name
 	start := r.batch.bytesRead
 
 	seen := occurrences{limit: occurrencesInMemory}
@@ -55,7 +47,7 @@ func (r *reader) readFile(ctx context.Context, file string) error {
 	reading.OnNote = func(line int, note string) {
 		r.add(ctx, item{line: line, outcome: noted, err: errors.New(note)})
 	}
-	for record, err := range records.Read(ctx, name, src, reading) {
+	for record, err := range records.Read(ctx, in.name, src, reading) {
 		if ctx.Err() != nil {
 			break
 		}

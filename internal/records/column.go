@@ -22,6 +22,8 @@ type column struct {
 
 	values, placeholders int
 	numerals             int // The values that a person would read as numbers.
+	labels               int // The cells that might label a total.
+	blanks               int // In the rows that have no such label.
 
 	// The first value of each sort, if there is one.
 	first       instance

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ type Options struct {
 	Text []string
 	// Decimal is a table's decimal mark, "." or ",". By default its cells show which.
 	Decimal string
+	// Totals says what becomes of the rows that add up other rows.
+	Totals Totals
 	// Encoding is a label such as "windows-1252". The default is UTF-8. A byte
 	// order mark overrides either.
 	Encoding string
@@ -46,6 +49,9 @@ func (o *Options) Validate() error {
 	if o.Decimal != "" && !slices.Contains(decimalMarks[:], o.Decimal) {
 		return fmt.Errorf("--decimal takes a point or a comma, not %q", o.Decimal)
 	}
+	if !slices.Contains([]Totals{GuessTotals, AskTotals, SkipTotals, KeepTotals}, o.Totals) {
+		return fmt.Errorf("--totals takes skip or keep, not %q", o.Totals)
+	}
 	for name, separator := range o.Split {
 		if separator == "" {
 			return fmt.Errorf("--split %s= names no separator", name)
@@ -53,6 +59,16 @@ func (o *Options) Validate() error {
 	}
 	if err := checkNames(o.Columns); err != nil {
 		return fmt.Errorf("--columns: %w", err)
+	}
+	return nil
+}
+
+// CheckColumns reports a column that Text or Split names, and a table lacks.
+func (o *Options) CheckColumns(names []string) error {
+	for _, name := range slices.Concat(o.Text, slices.Sorted(maps.Keys(o.Split))) {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("--text or --split names the column %q, but the columns are %q", name, names)
+		}
 	}
 	return nil
 }
@@ -101,7 +117,7 @@ var (
 // the start of the next is certain, and otherwise ends with an error that says
 // so. The sequence can be ranged over once.
 //
-// A table is read twice, because a column's kind depends on all of its cells.
+// A table is read twice or more, because a column's kind depends on all of its cells.
 // If src cannot seek, it is copied to a temporary file for that.
 func Read(ctx context.Context, name string, src io.Reader, opts *Options) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {

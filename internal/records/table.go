@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/readside/readside/internal/rawjson"
@@ -18,8 +17,8 @@ const indexColumn = "column1"
 type table struct {
 	*file
 	layout
-	columns   []column
-	totalLine int // Of the row of totals, if there is one.
+	columns []column
+	totals  []int // The lines of the rows of totals, ascending.
 }
 
 // readTable reads CSV or TSV. It returns the faults that rule out every row.
@@ -45,8 +44,8 @@ func readTable(f *file) (err error) {
 		switch {
 		case r.err != nil:
 			f.fail(r.line, r.err)
-		case r.line == t.totalLine:
-			f.note(r.line, "skipped as a row of totals: if it is a record, move it above another row")
+		case t.isTotal(r):
+			f.note(r.line, "%s", t.skipNote(r))
 		default:
 			buf = t.appendRow(buf[:0], r)
 			f.emit(r.line, bytes.Clone(buf))
@@ -59,19 +58,17 @@ func readTable(f *file) (err error) {
 }
 
 func (t *table) declareColumns() error {
+	names := slices.Clone(t.names)
+	if names[0] == "" && !slices.Contains(names, indexColumn) {
+		names[0] = indexColumn
+	}
 	if t.opts.OnColumns != nil {
-		t.opts.OnColumns(t.names)
+		t.opts.OnColumns(names)
+	} else if err := t.opts.CheckColumns(names); err != nil {
+		return err
 	}
-	for _, name := range slices.Concat(t.opts.Text, slices.Sorted(maps.Keys(t.opts.Split))) {
-		if !slices.Contains(t.names, name) && t.opts.OnColumns == nil {
-			return fmt.Errorf("--text or --split names the column %q, but the columns are %q", name, t.names)
-		}
-	}
-	t.columns = make([]column, len(t.names))
-	for i, name := range t.names {
-		if i == 0 && name == "" && !slices.Contains(t.names, indexColumn) {
-			name = indexColumn
-		}
+	t.columns = make([]column, len(names))
+	for i, name := range names {
 		t.columns[i] = column{
 			name:      name,
 			member:    append(rawjson.AppendString(nil, name), ':'),
@@ -82,27 +79,24 @@ func (t *table) declareColumns() error {
 	return nil
 }
 
-// survey is the first pass. Bad rows have no say in it, so that one of them
-// cannot turn a column of numbers into text.
+// survey learns the columns and finds the totals, which have no say in them.
 func (t *table) survey() error {
-	var last row // Held back, since it may be a row of totals.
-	good := 0
-	for r := range t.rows() {
-		if r.err == nil {
-			t.observe(last)
-			last.cells, last.line = append(last.cells[:0], r.cells...), r.line
-			good++
+	unseen := slices.Clone(t.columns)
+	suspects := t.observe()
+	if err := t.in.failure(); err != nil {
+		return err
+	}
+	if suspects && t.opts.Totals != KeepTotals {
+		if err := t.findTotals(); err != nil {
+			return err
 		}
 	}
-	if err := t.in.failure(); err != nil || good == 0 {
-		return err
-	}
-	if total, err := t.isTotal(last, good-1); err != nil {
-		return err
-	} else if total {
-		t.totalLine = last.line
-	} else {
-		t.observe(last)
+	if len(t.totals) > 0 {
+		if err := t.in.rewind(); err != nil {
+			return err
+		}
+		t.columns = unseen
+		t.observe()
 	}
 	usual, known := t.usualNotation()
 	for i := range t.columns {
@@ -123,12 +117,33 @@ func (t *table) survey() error {
 	return nil
 }
 
-func (t *table) observe(r row) {
-	for i, cell := range r.cells {
-		if cell != "" {
-			t.columns[i].observe(cell, r.line)
+// observe shows the columns every record. Bad rows are left out, so that one of
+// them cannot turn a column of numbers into text.
+func (t *table) observe() (suspects bool) {
+	sc := screen{make([]string, len(t.columns))}
+	for r := range t.rows() {
+		if r.err != nil || t.isTotal(r) {
+			continue
+		}
+		_, as, ok := sc.inspect(r)
+		suspects = suspects || ok
+		sc.pass(r)
+		for i := range t.columns {
+			if c := &t.columns[i]; i < len(r.cells) && r.cells[i] != "" {
+				if c.observe(r.cells[i], r.line); i == as.column {
+					c.labels++
+				}
+			} else if as.word == "" {
+				c.blanks++
+			}
 		}
 	}
+	return suspects
+}
+
+func (t *table) isTotal(r row) bool {
+	_, found := slices.BinarySearch(t.totals, r.line)
+	return found
 }
 
 // rows yields the rows of data that are not blank, from the start of the file.
