@@ -18,7 +18,7 @@ const format = "1"
 // stored. The follower deletes the tags of what changed, so an entry holds while
 // all of its versions are there: eviction can only make it miss.
 //
-// Each method is atomic, except that entries are read apart from the rest.
+// Each method is atomic, except read, whose versions are no older than its head.
 type backend interface {
 	// read returns the head, and what is stored under each name and tag, or "".
 	read(ctx context.Context, names []string, tags []tag) (h head, entries, versions []string, err error)
@@ -125,7 +125,8 @@ func decodeEntry(data string) (e entry, ok bool) {
 	if data = data[countAt+2:]; len(data) < 2*tokenSize*n {
 		return entry{}, false
 	}
-	e.tags, e.versions = make([]tag, n), make([]string, n)
+	both := make([]string, 2*n)
+	e.tags, e.versions = both[:n:n], both[n:]
 	for i := range n {
 		e.tags[i], e.versions[i], data = data[:tokenSize], data[tokenSize:2*tokenSize], data[2*tokenSize:]
 	}

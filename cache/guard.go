@@ -52,13 +52,7 @@ func newGuard(b backend, o Options) *guard {
 		return g
 	}
 	g.hints = otter.Must(&otter.Options[string, string]{MaximumWeight: 16 << 20, Weigher: weigh})
-	g.finds.Lanes, g.finds.MaxItems = 2, findAtOnce
-	g.finds.Send = func(ctx context.Context, names []string) ([]lookup, error) {
-		// A shared request has no deadline, and the driver notices no cancellation.
-		ctx, cancel := redisconn.Within(ctx, g.timeout)
-		defer cancel()
-		return g.validate(ctx, names)
-	}
+	g.finds = combine.Combiner[string, lookup]{Send: g.validate, Lanes: 2, MaxItems: findAtOnce, Timeout: g.timeout}
 	log := cmp.Or(o.Feed.Logger, slog.Default())
 	var lastFault atomic.Pointer[error]
 	g.breaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
@@ -87,10 +81,18 @@ func (g *guard) try(ctx context.Context, request func(context.Context) error) bo
 	if g.breaker == nil {
 		return request(ctx) == nil
 	}
+	limited, cancel := redisconn.Within(ctx, g.timeout)
+	defer cancel()
+	return g.pass(ctx, func() error { return request(limited) })
+}
+
+// pass reports whether request got past the breaker and succeeded. ctx is its caller's.
+func (g *guard) pass(ctx context.Context, request func() error) bool {
+	if g.breaker == nil {
+		return request() == nil
+	}
 	_, err := g.breaker.Execute(func() (struct{}, error) {
-		limited, cancel := redisconn.Within(ctx, g.timeout)
-		defer cancel()
-		err := request(limited)
+		err := request()
 		// The connection's deadline can pass just before the context's timer fires.
 		if deadline, set := ctx.Deadline(); err != nil && (ctx.Err() != nil || set && !time.Now().Before(deadline)) {
 			err = fmt.Errorf("%w: %w", errLeft, err)
@@ -111,7 +113,7 @@ func (g *guard) find(ctx context.Context, names []string) (all []lookup) {
 	}
 	for chunk := range slices.Chunk(names, findAtOnce) {
 		var found []lookup
-		if !g.try(ctx, func(ctx context.Context) (err error) { found, err = send(ctx, chunk); return err }) {
+		if !g.pass(ctx, func() (err error) { found, err = send(ctx, chunk); return err }) {
 			return append(all, make([]lookup, len(names)-len(all))...)
 		}
 		if len(chunk) == len(names) {
@@ -124,30 +126,37 @@ func (g *guard) find(ctx context.Context, names []string) (all []lookup) {
 
 // validate reads entries and checks the versions of their tags.
 func (g *guard) validate(ctx context.Context, names []string) ([]lookup, error) {
-	var tags []tag
-	if g.hints != nil {
-		for _, name := range names {
-			hint, _ := g.hints.GetIfPresent(name)
-			tags = appendTags(tags, hint)
+	tags, place := make([]tag, 0, 2*len(names)), make(map[tag]int, 2*len(names))
+	ask := func(t tag) {
+		if _, listed := place[t]; !listed {
+			place[t], tags = len(tags), append(tags, t)
 		}
 	}
-	tags = distinct(tags)
+	if g.hints != nil {
+		for _, name := range names {
+			for hint, _ := g.hints.GetIfPresent(name); hint != ""; hint = hint[tokenSize:] {
+				ask(hint[:tokenSize])
+			}
+		}
+	}
 	h, stored, versions, err := g.backend.read(ctx, names, tags)
 	if err != nil {
 		return nil, err
 	}
-	found, asked := make([]lookup, len(names)), tags
-	unasked := func(t tag) bool { _, ok := slices.BinarySearch(asked, t); return !ok }
+	found, asked := make([]lookup, len(names)), len(tags)
+	unasked := func(t tag) bool { at, listed := place[t]; return !listed || at >= asked }
 	for i, data := range stored {
 		f := &found[i]
 		if f.entry, f.hit = decodeEntry(data); slices.ContainsFunc(f.tags, unasked) {
-			if tags = append(tags, f.tags...); g.hints != nil {
+			for _, t := range f.tags {
+				ask(t)
+			}
+			if g.hints != nil {
 				g.hints.Set(names[i], strings.Clone(strings.Join(f.tags, "")))
 			}
 		}
 	}
-	if len(tags) > len(asked) {
-		tags = distinct(tags)
+	if len(tags) > asked {
 		if h, _, versions, err = g.backend.read(ctx, nil, tags); err != nil {
 			return nil, err
 		}
@@ -160,8 +169,7 @@ func (g *guard) validate(ctx context.Context, names []string) ([]lookup, error) 
 		f := &found[i]
 		f.mark, f.hit = h.mark, f.hit && f.epoch == h.epoch
 		for j, t := range f.tags {
-			at, _ := slices.BinarySearch(tags, t)
-			f.hit = f.hit && versions[at] == f.versions[j]
+			f.hit = f.hit && versions[place[t]] == f.versions[j]
 		}
 	}
 	return found, nil

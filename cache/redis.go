@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"net/url"
-	"slices"
 	"strconv"
 	"time"
 
@@ -87,18 +86,32 @@ func number(text string) int64 {
 // isFull reports whether Redis refused a write for lack of memory. It still reads.
 func isFull(err error) bool { return err != nil && redis.IsOOMError(err) }
 
+// read sends plain commands, which cost the server two thirds of what a script
+// does. The head comes first, so the versions are no older than its mark.
 func (r *shared) read(ctx context.Context, names []string, tags []tag) (h head, entries, versions []string, err error) {
 	keys, pipe := make([]string, len(names)), r.client.Pipeline()
 	for i, name := range names {
 		keys[i] = r.entryKey(name)
 	}
-	perCommand := findAtOnce
 	if r.cluster {
-		perCommand = 1
+		return r.readCluster(ctx, pipe, keys, tags)
 	}
-	var gets []*redis.SliceCmd
-	for chunk := range slices.Chunk(keys, perCommand) {
-		gets = append(gets, pipe.MGet(ctx, chunk...))
+	fields, now := pipe.HMGet(ctx, r.ledgerKey, "epoch", "mark", "fresh"), pipe.Time(ctx)
+	get := pipe.MGet(ctx, r.withTags(tags, keys...)...)
+	if err := redisconn.Exec(ctx, pipe); err != nil {
+		return h, nil, nil, redisconn.Read(err)
+	}
+	state, _ := texts(fields.Result()) // Exec has reported any error
+	found, _ := texts(get.Result())
+	return headAt(now.Val().UnixMilli(), state), found[:len(keys)], found[len(keys):], nil
+}
+
+// readCluster needs a script to have the time of the ledger's own node, and to
+// keep its order while a slot moves.
+func (r *shared) readCluster(ctx context.Context, pipe redis.Pipeliner, keys []string, tags []tag) (h head, entries, versions []string, err error) {
+	gets := make([]*redis.SliceCmd, len(keys))
+	for i, key := range keys {
+		gets[i] = pipe.MGet(ctx, key)
 	}
 	keys, fields := r.withTags(tags, r.ledgerKey), []any{"epoch", "mark", "fresh"}
 	check := r.reader.EvalSha(ctx, pipe, keys, fields...)
@@ -124,7 +137,11 @@ func headOf(cmd *redis.Cmd) (head, []string, error) {
 	if err != nil {
 		return head{}, nil, err
 	}
-	return head{now: number(reply[0]), epoch: reply[1], mark: reply[2], fresh: number(reply[3])}, reply[4:], nil
+	return headAt(number(reply[0]), reply[1:]), reply[4:], nil
+}
+
+func headAt(now int64, fields []string) head {
+	return head{now: now, epoch: fields[0], mark: fields[1], fresh: number(fields[2])}
 }
 
 func (r *shared) ledger(ctx context.Context) (ledger, error) {

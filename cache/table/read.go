@@ -43,8 +43,6 @@ const maxShared = 100
 
 // share is lookUp in a request that concurrent callers share.
 func (s *store) share(ctx context.Context, keys []string) ([]stored, error) {
-	ctx, cancel := redisconn.Within(ctx, s.timeout) // which covers the queue too
-	defer cancel()
 	values, err := s.gets.Do(ctx, slices.Clone(keys)) // the request may outlive the call
 	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, readside.ErrUnavailable) {
 		err = redisconn.Read(err)

@@ -75,7 +75,7 @@ func Open[V any](address, name string, opts *Options) (*Table[V], error) {
 		client: client, name: name, head: "readside:" + namespace + ":table:" + name,
 		timeout: cmp.Or(opts.Timeout, time.Second),
 	}
-	s.gets.Send, s.gets.Lanes, s.gets.MaxItems = s.lookUp, 2, pipelineSize
+	s.gets.Send, s.gets.Lanes, s.gets.MaxItems, s.gets.Timeout = s.lookUp, 2, pipelineSize, s.timeout
 	s.gets.Isolate = func(err error) bool { return errors.Is(err, ErrEvicted) }
 	return &Table[V]{s}, nil
 }

@@ -36,10 +36,16 @@ type Combiner[In, Out any] struct {
 	// Isolate, if set, recognises errors that one bad item causes and that
 	// leave no effect. Each caller's items are then sent again on their own.
 	Isolate func(error) bool
+	// Timeout, if set, bounds each request, and each call with its time in the
+	// queue, as a deadline on its context would. A call may end up to a sixteenth
+	// of it sooner.
+	Timeout time.Duration
 
-	mu    sync.Mutex
-	busy  int
-	queue []*call[In, Out]
+	mu       sync.Mutex
+	busy     int
+	queue    []*call[In, Out]
+	alarm    chan struct{} // closed a Timeout after alarmSet
+	alarmSet time.Time
 }
 
 type call[In, Out any] struct {
@@ -70,10 +76,11 @@ func (c *Combiner[In, Out]) Do(ctx context.Context, items []In) ([]Out, error) {
 		c.busy++
 		c.mu.Unlock()
 		defer c.handOver()
-		return c.Send(ctx, items)
+		return c.sendInTime(ctx, items)
 	}
 	mine := &call[In, Out]{items: items, done: make(chan struct{})}
 	c.queue = append(c.queue, mine)
+	expired := c.sharedAlarm()
 	c.mu.Unlock()
 
 	var impatient <-chan time.Time
@@ -88,10 +95,32 @@ func (c *Combiner[In, Out]) Do(ctx context.Context, items []In) ([]Out, error) {
 			return mine.out, mine.err
 		case <-ctx.Done():
 			return nil, c.leave(mine, ctx.Err())
+		case <-expired:
+			return nil, c.leave(mine, context.DeadlineExceeded)
 		case <-impatient:
 			c.takeSpare(mine)
 		}
 	}
+}
+
+// sharedAlarm gives callers that queue at about the same time one timer. One each
+// would cost an eighth of a read from Redis. The mutex is held.
+func (c *Combiner[In, Out]) sharedAlarm() <-chan struct{} {
+	if c.Timeout > 0 && time.Since(c.alarmSet) > c.Timeout/16 {
+		alarm := make(chan struct{})
+		c.alarm, c.alarmSet = alarm, time.Now()
+		time.AfterFunc(c.Timeout, func() { close(alarm) })
+	}
+	return c.alarm
+}
+
+func (c *Combiner[In, Out]) sendInTime(ctx context.Context, items []In) ([]Out, error) {
+	if c.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.Timeout)
+		defer cancel()
+	}
+	return c.Send(ctx, items)
 }
 
 func (c *Combiner[In, Out]) takeSpare(mine *call[In, Out]) {
@@ -152,11 +181,11 @@ func (c *Combiner[In, Out]) sendQueued() bool {
 }
 
 func (c *Combiner[In, Out]) send(ctx context.Context, calls []*call[In, Out]) {
-	var items []In
+	items := make([]In, 0, len(calls))
 	for _, each := range calls {
 		items = append(items, each.items...)
 	}
-	out, err := c.Send(ctx, items)
+	out, err := c.sendInTime(ctx, items)
 	if err != nil && len(calls) > 1 && c.Isolate != nil && c.Isolate(err) {
 		c.send(ctx, calls[:len(calls)/2])
 		c.send(ctx, calls[len(calls)/2:])

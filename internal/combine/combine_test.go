@@ -135,3 +135,21 @@ func TestASlowRequestOpensASpareLane(t *testing.T) {
 		expect(t, fmt.Sprint(r.busy), "0")
 	})
 }
+
+func TestTimeoutCoversTheQueueAndTheRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, ctx, began := newRig(), t.Context(), time.Now()
+		r.Timeout = 16 * time.Second
+		ended := func(result <-chan string) string { return fmt.Sprint(<-result, " at ", time.Since(began)) }
+		lone := r.start(ctx, 1)
+		time.Sleep(2 * time.Second)
+		early := r.start(ctx, 2)
+		time.Sleep(10 * time.Second)
+		late := r.start(ctx, 3)
+		expect(t, ended(lone), "[] context deadline exceeded at 16s")
+		expect(t, ended(early), "[] "+ErrAbandoned.Error()+": context deadline exceeded at 18s")
+		time.Sleep(9 * time.Second)
+		r.release <- struct{}{}
+		expect(t, ended(late), "[6] <nil> at 27s")
+	})
+}
