@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/couch"
@@ -57,8 +58,11 @@ func TestCluster(t *testing.T) {
 
 	t.Run("conformance", conformanceLosingANode)
 	t.Run("feed", feedLosingANode)
-	t.Run("own writes", ownWritesAreSeen)
+	t.Run("fresh writes", writesAreSeen)
+	t.Run("slow node", aSlowNodeUndoesNoDeletion)
 	t.Run("returning node", aReturningNodeHidesNoOwnWrite)
+	t.Run("stale copy", aStaleCopyShowsNoDeletedDocument)
+	t.Run("stale branch", aStaleCopyKeepsNoVersionOfItsOwn)
 	t.Run("follower", aFollowerOutlivesEachNode)
 	t.Run("moved position", c.aPositionOutlivesItsCopies)
 	t.Run("racing updates", c.racingUpdatesLoseNothing)
@@ -108,10 +112,11 @@ func expectCount(t *testing.T, db views.Store, key, want int) {
 	equal(t, int(got), want)
 }
 
-// A write is acknowledged by two copies, and the third is the quickest to answer
-// a query, since it has nothing to index.
-func ownWritesAreSeen(t *testing.T) {
+// A copy that lacked a write would be the quickest to answer a query, since it would
+// have nothing to index.
+func writesAreSeen(t *testing.T) {
 	db, address := fresh(t)
+	other := open(t, address, nil)
 	check(t, views.Deploy(t.Context(), db, byK))
 	var writers sync.WaitGroup
 	for writer := range 4 {
@@ -121,10 +126,8 @@ func ownWritesAreSeen(t *testing.T) {
 				docs := numbered(20, fmt.Sprintf(`{"_id":"%d-%%d","k":%[1]d}`, key))
 				if writer%2 == 0 {
 					load(t, db, docs...)
-				} else { // as a command does that has exited since
-					other := open(t, address, nil)
+				} else {
 					load(t, other, docs...)
-					check(t, other.Close())
 				}
 				if round%2 == 0 {
 					expectCount(t, db, key, 20)
@@ -135,6 +138,81 @@ func ownWritesAreSeen(t *testing.T) {
 		})
 	}
 	writers.Wait()
+}
+
+// A copy that took a creation after its deletion would create the document anew.
+func aSlowNodeUndoesNoDeletion(t *testing.T) {
+	creator, address := fresh(t)
+	deleter := open(t, address, nil)
+	load(t, creator, numbered(10, `{"_id":"old%d"}`)...)
+	manage(t, "pause", "3")
+	resumed := make(chan struct{})
+	time.AfterFunc(2*time.Second, func() { defer close(resumed); manage(t, "resume", "3") })
+	defer func() { <-resumed }()
+	for round := range 10 {
+		load(t, creator, numbered(200, fmt.Sprintf(`{"_id":"%d-%%d"}`, round))...)
+		check(t, readside.Delete(t.Context(), deleter, fmt.Sprint(round, "-0")))
+	}
+	for _, db := range []*couch.DB{creator, deleter} { // a list waits for the slow copy
+		equal(t, len(collect(t, readside.List[readside.Doc](t.Context(), db, readside.Selector{}))), 10+10*199)
+	}
+	for _, id := range numbered(10, "%d-0") {
+		fails(t, getError(t, creator, id), readside.ErrNotFound)
+	}
+}
+
+// A doomed is a set of documents to create and delete.
+type doomed struct {
+	*testing.T
+	db *couch.DB
+}
+
+func (d doomed) create() { load(d.T, d.db, numbered(20, `{"_id":"doomed%d"}`)...) }
+
+func (d doomed) delete() {
+	for _, id := range numbered(20, "doomed%d") {
+		check(d.T, readside.Delete(d.Context(), d.db, id))
+	}
+}
+
+func (d doomed) expectGone() {
+	d.Helper()
+	for _, id := range numbered(20, "doomed%d") {
+		fails(d.T, getError(d.T, d.db, id), readside.ErrNotFound)
+	}
+}
+
+// leaveBehind kills node 3, and gives it much to catch up on before what follows.
+func (d doomed) leaveBehind() (revive func()) {
+	revive = kill(d.T, "3")
+	load(d.T, d.db, numbered(5000, `{"_id":"%d"}`)...)
+	return revive
+}
+
+// One running copy has the tombstone, and the other the revision before it.
+func aStaleCopyShowsNoDeletedDocument(t *testing.T) {
+	db, _ := fresh(t)
+	docs := doomed{t, db}
+	docs.create()
+	revive := docs.leaveBehind()
+	docs.delete()
+	kill(t, "2")
+	revive()
+	docs.expectGone()
+}
+
+// A copy that missed a document's first life starts its second on a branch of its own.
+func aStaleCopyKeepsNoVersionOfItsOwn(t *testing.T) {
+	db, _ := fresh(t)
+	docs := doomed{t, db}
+	revive := docs.leaveBehind()
+	load(t, db, numbered(20, `{"_id":"doomed%d","life":1}`)...)
+	docs.delete()
+	revive()
+	docs.create()
+	docs.delete()
+	kill(t, "2")
+	docs.expectGone()
 }
 
 func aReturningNodeHidesNoOwnWrite(t *testing.T) {
@@ -160,7 +238,7 @@ func aReturningNodeHidesNoOwnWrite(t *testing.T) {
 func aFollowerOutlivesEachNode(t *testing.T) {
 	db, address := fresh(t)
 	mirror := sinktest.Mirror(t, db)
-	f := feed.New(db, mirror, &feed.Options{BatchSize: 50, Logger: slog.New(slog.DiscardHandler)})
+	f := feed.New(db, mirror, &feed.Options{BatchSize: 50, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	sinktest.Follow(t, f)
 	round := 0
 	work := func() {

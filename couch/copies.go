@@ -22,14 +22,12 @@ const (
 	resendBatch = 100
 )
 
-// copies lets a reader see its own writes on a cluster. There a write is
-// acknowledged by a majority of its shard's copies, but views, lists and the feed
-// come from whichever copy answers first, and that tends to be the one that lacks
-// the write. So before such a read, the revisions written since the last one are
-// sent to every copy again, as replication would. With one copy it does nothing.
-//
-// To wait for every copy in the write itself is no way out: with a node away each
-// write would get a 202, which does not say whether a majority has it.
+// copies lets a reader see its own writes on a cluster. A write waits for every
+// running copy of its shard, but a copy that is away misses it, and one that is
+// behind refuses it. Views, lists and the feed come from whichever copy answers
+// first, which may be that one. So before such a read, the revisions written since
+// the last one are sent to every copy again, as replication would. With one copy it
+// does nothing.
 type copies struct {
 	client *client
 	count  atomic.Int64
@@ -51,11 +49,27 @@ func newCopies(c *client) *copies {
 	return cs
 }
 
+func (c *copies) several() bool { return c.count.Load() > 1 }
+
+// all returns the query parameter, "r" or "w", that waits for every running copy.
+func (c *copies) all(parameter string) string {
+	return parameter + "=" + strconv.FormatInt(max(c.count.Load(), 1), 10)
+}
+
+// holdback is a document that every copy refuses, since a local revision must start
+// with 0. No majority forms for it, so the server answers a _bulk_docs that has it
+// only when every running copy has answered. A copy that was left to finish later
+// could take a creation after the document's deletion, and so create it anew.
+//
+// To ask for all the copies with "w" is no way out: with a node away each write
+// would get a 202, which does not say whether a majority has it.
+var holdback = []byte(`{"_id":"_local/readside_wait","_rev":"1-0"}`)
+
 // begin waits until no other request is writing one of edits' documents. Copies
 // could take two such requests in different orders, and keep both as a conflict.
 // The caller calls end when its own request is over.
 func (c *copies) begin(ctx context.Context, edits []edit) (end func(), err error) {
-	if c.count.Load() < 2 {
+	if !c.several() {
 		return func() {}, nil
 	}
 	for {
@@ -89,7 +103,7 @@ func (c *copies) begin(ctx context.Context, edits []edit) (end func(), err error
 
 // wrote notes a document that a majority of the copies has just taken.
 func (c *copies) wrote(id string) {
-	if c.count.Load() < 2 {
+	if !c.several() {
 		return
 	}
 	c.mu.Lock()
@@ -111,20 +125,14 @@ func (c *copies) progress() (dropped, resent, noted int) {
 	return c.dropped, c.resent, c.dropped + len(c.lagging)
 }
 
-// flush returns when the running copies have this client's earlier writes.
-func (c *copies) flush(ctx context.Context) (err error) {
-	if _, resent, noted := c.progress(); resent < noted {
-		_, err = c.rounds.Do(ctx, []struct{}{{}})
-	}
-	return err
-}
-
 // level makes a read that one copy of each shard answers, as if all had this
 // client's earlier writes. It may call read twice.
 func (c *copies) level(ctx context.Context, read func() error) error {
-	_, _, noted := c.progress()
-	if err := c.flush(ctx); err != nil {
-		return err
+	_, resent, noted := c.progress()
+	if resent < noted {
+		if _, err := c.rounds.Do(ctx, []struct{}{{}}); err != nil {
+			return err
+		}
 	}
 	dropped, _, _ := c.progress()
 	if err := read(); err != nil || dropped >= noted {
@@ -171,9 +179,10 @@ func (c *copies) resendLagging(ctx context.Context) error {
 	return nil
 }
 
-// resend halves ids until their documents fit in a page, or one stands alone.
+// resend gives every running copy the versions that any has. It halves ids until
+// their documents fit in a page, or one stands alone.
 func (c *copies) resend(ctx context.Context, ids []string) error {
-	req := bulkGetOf(ids, "?revs=true&attachments=true")
+	req := bulkGetOf(ids, "?revs=true&attachments=true&"+c.all("r"))
 	req.isPage = len(ids) > 1
 	reply, err := read[bulkGetReply](ctx, c.client, req)
 	if errors.Is(err, errLargePage) {
@@ -205,6 +214,6 @@ func (c *copies) resend(ctx context.Context, ids []string) error {
 // writeEverywhere sends a write that is harmless to repeat, and returns when every
 // running copy has answered.
 func (c *copies) writeEverywhere(ctx context.Context, req request) (status int, err error) {
-	req.path += "w=" + strconv.FormatInt(c.count.Load(), 10)
+	req.path += c.all("w")
 	return c.client.repeat(ctx, req, func() any { return nil })
 }

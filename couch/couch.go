@@ -145,13 +145,7 @@ func (db *DB) Kivik() *kivik.DB { return db.kivik }
 
 // Close interrupts the calls under way and releases the connections. Later calls
 // return [readside.ErrClosed]. It may be called more than once.
-//
-// On a cluster it first gives the last writes a few seconds to reach every running
-// copy, so that the next program sees them.
 func (db *DB) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	_ = db.client.copies.flush(ctx) // they are durable either way
 	db.client.close()
 	return nil
 }

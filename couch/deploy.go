@@ -118,7 +118,7 @@ func (x *indexes) build(ctx context.Context, d design, m *meter) error {
 
 // create writes d unless it exists, in which case its id says that it is the same.
 func (x *indexes) create(ctx context.Context, d design) error {
-	_, err := x.client.write(ctx, request{method: http.MethodPut, path: designPath(d.ID), body: encode(d)}, nil)
+	_, err := x.client.write(ctx, request{method: http.MethodPut, path: designPath(d.ID) + "?" + x.client.copies.all("w"), body: encode(d)}, nil)
 	if err != nil && !errors.Is(err, readside.ErrConflict) {
 		return fmt.Errorf("create %s: %w", d.ID, err)
 	}
@@ -128,7 +128,7 @@ func (x *indexes) create(ctx context.Context, d design) error {
 
 // drop deletes d, and reports false if someone else has done so or replaced it.
 func (x *indexes) drop(ctx context.Context, d design) (bool, error) {
-	_, err := x.client.write(ctx, request{method: http.MethodDelete, path: designPath(d.ID) + "?rev=" + d.Rev}, nil)
+	_, err := x.client.write(ctx, request{method: http.MethodDelete, path: designPath(d.ID) + "?rev=" + d.Rev + "&" + x.client.copies.all("w")}, nil)
 	if err != nil && !errors.Is(err, readside.ErrConflict) && !isMissing(err) {
 		return false, fmt.Errorf("delete %s: %w", d.ID, err)
 	}

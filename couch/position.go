@@ -147,8 +147,8 @@ func (c *client) checkHistory(ctx context.Context, p position) (databaseInfo, er
 // local document was written never gets it.
 func (c *client) findMarker(ctx context.Context, marker string) error {
 	_, err := read[struct{}](ctx, c, get("/"+markerPrefix+marker))
-	if copies := c.copies.count.Load(); isMissing(err) && copies > 1 {
-		_, err = read[struct{}](ctx, c, get(fmt.Sprint("/", markerPrefix, marker, "?r=", copies)))
+	if isMissing(err) && c.copies.several() {
+		_, err = read[struct{}](ctx, c, get("/"+markerPrefix+marker+"?"+c.copies.all("r")))
 	}
 	return err
 }
@@ -167,7 +167,7 @@ func (c *client) lacksAny(ctx context.Context, revs map[string]string) (bool, er
 		return false, err
 	}
 	// That was the word of the first copy to answer, which may be behind.
-	reply, err := read[bulkGetReply](ctx, c, bulkGetOf(slices.Collect(maps.Keys(unknown)), fmt.Sprint("?revs=true&r=", max(c.copies.count.Load(), 1))))
+	reply, err := read[bulkGetReply](ctx, c, bulkGetOf(slices.Collect(maps.Keys(unknown)), "?revs=true&"+c.copies.all("r")))
 	if err != nil {
 		return false, err
 	}

@@ -62,11 +62,11 @@ func (d *documents) Read(ctx context.Context, _ string, ids []string) (docs []re
 var plainID = regexp.MustCompile(`^[A-Za-z0-9][\w:.-]{0,199}$`)
 
 func (d *documents) winners(ctx context.Context, ids []string) ([]readside.Doc, error) {
-	if len(ids) == 1 && plainID.MatchString(ids[0]) {
+	if len(ids) == 1 && !d.client.copies.several() && plainID.MatchString(ids[0]) {
 		doc, err := d.getOne(ctx, ids[0])
 		return []readside.Doc{doc}, err
 	}
-	found, err := d.leaves(ctx, ids)
+	found, err := d.readLeaves(ctx, ids, "")
 	docs := make([]readside.Doc, len(found))
 	for i, l := range found {
 		docs[i] = l.winner()
@@ -74,7 +74,9 @@ func (d *documents) winners(ctx context.Context, ids []string) ([]readside.Doc, 
 	return docs, err
 }
 
-// getOne costs the server a tenth less than _bulk_get does for one document.
+// getOne costs the server a tenth less than _bulk_get does for one document. It is
+// not for clusters: where copies disagree, it prefers any live revision to the
+// tombstone that follows it.
 func (d *documents) getOne(ctx context.Context, id string) (readside.Doc, error) {
 	data, err := read[json.RawMessage](ctx, d.client, get("/"+id))
 	if cause := causeOf(err); cause.name == "not_found" && (cause.reason == "missing" || cause.reason == "deleted") {
@@ -87,11 +89,16 @@ func (d *documents) getOne(ctx context.Context, id string) (readside.Doc, error)
 	return doc, err
 }
 
-// leaves returns the leaves of each of ids.
+// leaves returns the leaves of each of ids. It asks every running copy, since one
+// that missed a document's life takes its next creation as a leaf that only it has.
 func (d *documents) leaves(ctx context.Context, ids []string) ([]leaves, error) {
+	return d.readLeaves(ctx, ids, "?"+d.client.copies.all("r"))
+}
+
+func (d *documents) readLeaves(ctx context.Context, ids []string, query string) ([]leaves, error) {
 	found := make([]leaves, 0, len(ids))
 	for batch := range slices.Chunk(ids, maxBatch) {
-		some, err := d.bulkGet(ctx, batch)
+		some, err := d.bulkGet(ctx, batch, query)
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +152,7 @@ func (r bulkGetReply) failure() error {
 
 var errIncomplete = errors.New("the reply lacks some results")
 
-func (d *documents) bulkGet(ctx context.Context, ids []string) ([]leaves, error) {
+func (d *documents) bulkGet(ctx context.Context, ids []string, query string) ([]leaves, error) {
 	wanted := make([]string, 0, len(ids))
 	first := make(map[string]int, len(ids)) // where each id first appears
 	for i, id := range ids {
@@ -153,7 +160,7 @@ func (d *documents) bulkGet(ctx context.Context, ids []string) ([]leaves, error)
 			first[id], wanted = i, append(wanted, id)
 		}
 	}
-	reply, err := read[bulkGetReply](ctx, d.client, bulkGetOf(wanted, ""))
+	reply, err := read[bulkGetReply](ctx, d.client, bulkGetOf(wanted, query))
 	if err != nil {
 		return nil, err
 	}

@@ -111,10 +111,15 @@ func (d *documents) finishDelete(ctx context.Context, losers []readside.Doc) err
 	return unknownOutcome(errors.New("the document was deleted, but a conflicting version may have taken its place: " + err.Error()))
 }
 
-// remove deletes the given versions, and returns the first error.
+// remove deletes the given versions of one document, and returns the first error.
 func (d *documents) remove(ctx context.Context, versions []readside.Doc) (err error) {
 	if len(versions) == 0 {
 		return nil
+	}
+	if d.client.copies.several() {
+		// No majority can confirm the deletion of a version that one copy has. If this
+		// fails, the deletion is still worth trying, and reports its own outcome.
+		_ = d.client.copies.resend(ctx, []string{versions[0].ID})
 	}
 	edits := make([]edit, len(versions))
 	for i, doc := range versions {
@@ -218,9 +223,12 @@ type bulkDocsResult struct {
 // bulkDocs sends one request. If the server refuses it whole, which it does before
 // writing anything, the halves are sent in turn until the culprit stands alone.
 func (d *documents) bulkDocs(ctx context.Context, edits []edit) []readside.Written {
-	docs := make([][]byte, len(edits))
+	docs := make([][]byte, len(edits), len(edits)+1)
 	for i, e := range edits {
 		docs[i] = e.json
+	}
+	if d.client.copies.several() {
+		docs = append(docs, holdback)
 	}
 	body := append(rawjson.AppendArray([]byte(`{"docs":`), docs), '}')
 	var reply []bulkDocsResult
@@ -237,11 +245,11 @@ func (d *documents) bulkDocs(ctx context.Context, edits []edit) []readside.Writt
 		return failAll(1, fmt.Errorf("%w: %w", readside.ErrConflict, new(causeOf(err))))
 	case err != nil:
 		return failAll(len(edits), err)
-	case len(reply) != len(edits):
+	case len(reply) != len(docs):
 		return failAll(len(edits), unknownOutcome(errIncomplete))
 	}
 	results := make([]readside.Written, len(edits))
-	for i, result := range reply {
+	for i, result := range reply[:len(edits)] {
 		if results[i].Err = result.outcome(edits[i].id, status); results[i].Err == nil {
 			results[i].Rev = result.Rev
 			d.client.copies.wrote(result.ID)
