@@ -68,7 +68,7 @@ func (sc *screen) inspect(r row) (s suspect, as role, ok bool) {
 			return s, as, false
 		}
 	}
-	s = suspect{line: r.line, named: !as.bare && l.name == sc.above[at]}
+	s = suspect{line: r.line, named: !as.bare && strings.EqualFold(l.name, sc.above[at])}
 	for i, cell := range r.cells {
 		switch {
 		case i == at || cell == "":
@@ -249,7 +249,7 @@ func (q *inquiry) judge(l *level, s suspect) (total, doubtful bool) {
 		addsUp = addsUp && l.sums == l.size && l.terms >= enoughTerms
 		return addsUp && (l.size > 1 || isLast && s.gap), addsUp && s.gap
 	case s.own:
-		return false, s.summed && addsUp && l.sums > 1
+		return false, s.summed && (addsUp && l.sums > 1 || s.named && s.gap || l.isSure())
 	case s.named && q.levels[role{l.column, l.word, l.sense, true, true}] != nil:
 		return true, false
 	case l.sense == statistic:

@@ -43,6 +43,7 @@ var sheets = map[string]string{
 	"a sum by chance":     "firm,n|Shell,5|BP,3|?Total,8|Eni,2",
 	"categories":          "year,sex,n|2020,Men,1|2020,Women,2|?2020,Total,3|2021,Men,4|2021,Women,5|?2021,Total,9",
 	"categories first":    "land,sex,n|?FR,Total,3|FR,Men,1|FR,Women,2|?UK,Total,9|UK,Men,4|UK,Women,5",
+	"with a remark":       "item,note,n|tea,hot,1|jam,red,2|?Subtotal,two items,3|ham,cold,4",
 	"means":               "region,rep,n|North,Ann,10|North,Bob,20|?North Total,,15|South,Cy,5|South,Di,7|?South Total,,6",
 }
 
