@@ -1,8 +1,8 @@
 // Package combine lets concurrent callers share bulk requests.
 //
 // A caller that finds a free lane sends its own request at once, on its own
-// goroutine. The others queue, and the next request to leave carries them all.
-// So a lone caller never waits, and nobody joins a request already sent.
+// goroutine. The others queue, and each lane that comes free takes its share of
+// them. So a lone caller never waits, and nobody joins a request already sent.
 package combine
 
 import (
@@ -42,7 +42,8 @@ type Combiner[In, Out any] struct {
 	Timeout time.Duration
 
 	mu       sync.Mutex
-	busy     int
+	busy     int // lanes
+	riding   int // callers in shared requests
 	queue    []*call[In, Out]
 	alarm    chan struct{} // closed a Timeout after alarmSet
 	alarmSet time.Time
@@ -61,7 +62,7 @@ type call[In, Out any] struct {
 
 // A request is the callers that were sent together.
 type request struct {
-	waiting int
+	waiting int // still in Do
 	cancel  context.CancelFunc
 }
 
@@ -75,7 +76,7 @@ func (c *Combiner[In, Out]) Do(ctx context.Context, items []In) ([]Out, error) {
 	if c.busy < max(c.Lanes, 1) {
 		c.busy++
 		c.mu.Unlock()
-		defer c.handOver()
+		defer c.handOver(0)
 		return c.sendInTime(ctx, items)
 	}
 	mine := &call[In, Out]{items: items, done: make(chan struct{})}
@@ -92,11 +93,12 @@ func (c *Combiner[In, Out]) Do(ctx context.Context, items []In) ([]Out, error) {
 	for {
 		select {
 		case <-mine.done:
+			c.leave(mine)
 			return mine.out, mine.err
 		case <-ctx.Done():
-			return nil, c.leave(mine, ctx.Err())
+			return nil, c.giveUp(mine, ctx.Err())
 		case <-expired:
-			return nil, c.leave(mine, context.DeadlineExceeded)
+			return nil, c.giveUp(mine, context.DeadlineExceeded)
 		case <-impatient:
 			c.takeSpare(mine)
 		}
@@ -131,23 +133,31 @@ func (c *Combiner[In, Out]) takeSpare(mine *call[In, Out]) {
 	}
 }
 
-func (c *Combiner[In, Out]) leave(mine *call[In, Out], cause error) error {
+func (c *Combiner[In, Out]) giveUp(mine *call[In, Out], cause error) error {
+	if sent := c.leave(mine); sent {
+		return fmt.Errorf("%w: %w", ErrAbandoned, cause)
+	}
+	return cause
+}
+
+func (c *Combiner[In, Out]) leave(mine *call[In, Out]) (sent bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	mine.left = true
 	if mine.request == nil {
-		return cause
+		return false
 	}
 	if mine.request.waiting--; mine.request.waiting == 0 {
 		mine.request.cancel()
 	}
-	return fmt.Errorf("%w: %w", ErrAbandoned, cause)
+	return true
 }
 
 // handOver gives a lane to the callers at the head of the queue, or frees it.
-func (c *Combiner[In, Out]) handOver() {
+func (c *Combiner[In, Out]) handOver(riders int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.riding -= riders
 	if c.busy > max(c.Lanes, 1) || !c.sendQueued() {
 		c.busy--
 	}
@@ -156,8 +166,11 @@ func (c *Combiner[In, Out]) handOver() {
 // sendQueued starts a request for the callers at the head of the queue, if there
 // are any. The mutex is held.
 func (c *Combiner[In, Out]) sendQueued() bool {
+	// A lane that took every caller would leave the others to send a few at a time.
+	const slack = 2 // for callers who are on their way back
+	share := (c.riding+len(c.queue))/max(c.Lanes, 1) + slack
 	var calls []*call[In, Out]
-	for size := 0; len(c.queue) > 0 && (len(calls) == 0 || size+len(c.queue[0].items) <= c.MaxItems); {
+	for size := 0; len(c.queue) > 0 && len(calls) < share && (len(calls) == 0 || size+len(c.queue[0].items) <= c.MaxItems); {
 		if next := c.queue[0]; !next.left {
 			calls, size = append(calls, next), size+len(next.items)
 		}
@@ -166,16 +179,19 @@ func (c *Combiner[In, Out]) sendQueued() bool {
 	if len(calls) == 0 {
 		return false
 	}
+	c.riding += len(calls)
 	ctx, cancel := context.WithCancel(context.Background())
 	shared := &request{waiting: len(calls), cancel: cancel}
 	for _, each := range calls {
 		each.request = shared
 	}
 	go func() {
-		defer c.handOver()
-		defer cancel()
+		defer c.handOver(len(calls))
 		c.send(ctx, calls)
-		runtime.Gosched() // callers that come straight back join the next request
+		// The lane waits until its callers have been scheduled, and for no clock,
+		// so that those who come straight back join its next request.
+		<-ctx.Done()
+		runtime.Gosched()
 	}()
 	return true
 }

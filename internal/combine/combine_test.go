@@ -153,3 +153,30 @@ func TestTimeoutCoversTheQueueAndTheRequest(t *testing.T) {
 		expect(t, ended(late), "[6] <nil> at 27s")
 	})
 }
+
+func TestLanesSplitTheQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sizes, release := make(chan int, 4), make(chan struct{})
+		r := &rig{Combiner: Combiner[int, int]{MaxItems: 100, Lanes: 2}}
+		r.Send = func(_ context.Context, items []int) ([]int, error) {
+			sizes <- len(items)
+			<-release
+			return items, nil
+		}
+		var results []<-chan string
+		for n := range 42 {
+			results = append(results, r.start(t.Context(), n))
+		}
+		for range 2 {
+			release <- struct{}{}
+			synctest.Wait()
+		}
+		expect(t, fmt.Sprint(<-sizes, <-sizes, <-sizes, <-sizes), "1 1 22 18")
+		close(release)
+		for n, result := range results {
+			expect(t, <-result, fmt.Sprintf("[%d] <nil>", n))
+		}
+		synctest.Wait()
+		expect(t, fmt.Sprint(r.busy, r.riding), "0 0")
+	})
+}
