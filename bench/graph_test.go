@@ -25,7 +25,8 @@ var embeddedGraph = graphtest.Views(func(tb testing.TB) views.Store {
 
 // BenchmarkGraphMemory reports the peak resident memory of the whole process, the
 // embedded store included, during each query on 5 million signed edges among a
-// million nodes.
+// million nodes: first just after the import, and then with the store's caches full.
+// It fails above 1 GB.
 func BenchmarkGraphMemory(b *testing.B) {
 	const tiesEach = 5
 	nodes := size(1_000_000, 1000)
@@ -60,19 +61,19 @@ func BenchmarkGraphMemory(b *testing.B) {
 	}
 
 	ctx, g := b.Context(), store.Graph
-	balance := func() (int64, error) {
-		report, err := graph.Balance(ctx, g, clustered, &graph.BalanceOptions{Predict: true})
-		return report.Balanced + report.Unbalanced, err
-	}
-	for _, q := range []struct {
+	type query struct {
 		name string
 		run  func() (results int64, err error)
-	}{
+	}
+	queries := []query{
 		{"triangles", func() (int64, error) {
 			counts, err := graph.Triangles(ctx, g, clustered, nil)
 			return counts.Triangles, err
 		}},
-		{"balance", balance},
+		{"balance", func() (int64, error) {
+			report, err := graph.Balance(ctx, g, clustered, &graph.BalanceOptions{Predict: true})
+			return report.Balanced + report.Unbalanced, err
+		}},
 		{"bridges", func() (int64, error) {
 			list, err := graph.Bridges(ctx, g, clustered, nil)
 			return int64(list.Total), err
@@ -88,30 +89,36 @@ func BenchmarkGraphMemory(b *testing.B) {
 			list, err := graph.Bridges(ctx, g, scattered, &graph.BridgeOptions{SkipSpans: true})
 			return int64(list.Total), err
 		}},
-		// These two are last, because the first leaves the store's cache full.
-		{"lookups", func() (found int64, err error) {
-			for node := 0; node < nodes && err == nil; node += 20 {
-				var cluster graph.Cluster
-				cluster, err = graph.ClusteringOf(ctx, g, clustered, strings.Trim(name(node), `"`))
-				found += cluster.Triangles
-			}
-			return found, err
-		}},
-		{"balance-after-lookups", balance},
-	} {
-		b.Run(q.name, func(b *testing.B) {
-			var results int64
-			peak := peakResidentMB(b, func() {
-				for b.Loop() {
-					var err error
-					results, err = q.run()
-					check(b, err)
+	}
+	fillCaches := query{"lookups", func() (found int64, err error) {
+		for node := 0; node < nodes && err == nil; node += 20 {
+			var cluster graph.Cluster
+			cluster, err = graph.ClusteringOf(ctx, g, clustered, strings.Trim(name(node), `"`))
+			found += cluster.Triangles
+		}
+		return found, err
+	}}
+	measure := func(state string, queries ...query) {
+		for _, q := range queries {
+			b.Run(state+"/"+q.name, func(b *testing.B) {
+				var results int64
+				peak := peakResidentMB(b, func() {
+					for b.Loop() {
+						var err error
+						results, err = q.run()
+						check(b, err)
+					}
+				})
+				b.ReportMetric(float64(results), "found")
+				b.ReportMetric(peak, "peak-MB")
+				if peak > 1000 {
+					b.Errorf("the process took %.0f MB, which is over 1 GB", peak)
 				}
 			})
-			b.ReportMetric(float64(results), "found")
-			b.ReportMetric(peak, "peak-MB")
-		})
+		}
 	}
+	measure("empty", queries...)
+	measure("full", append([]query{fillCaches}, queries...)...)
 }
 
 // peakResidentMB returns the most memory that the process holds during work.

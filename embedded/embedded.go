@@ -48,7 +48,8 @@ type Options struct {
 	Wait time.Duration
 	// CacheSize is the most bytes of memory to use for recent reads and writes.
 	// It is taken as needed, and graph queries may keep an eighth as much again.
-	// The default is 512 MiB.
+	// The default is 256 MiB. Without cgo it is 128 MiB, since the garbage collector
+	// then doubles what it costs.
 	CacheSize int64
 }
 
@@ -102,7 +103,7 @@ func openOn(fs vfs.FS, dir string, opts *Options) (*DB, error) {
 // start opens the folder, with source as what its users see of s.
 func (s *store) start(dir string, source readside.Source, opts *Options) (*DB, error) {
 	opts = cmp.Or(opts, &Options{})
-	s.dir, s.cacheSize, s.closed = dir, cmp.Or(opts.CacheSize, 512<<20), make(chan struct{})
+	s.dir, s.cacheSize, s.closed = dir, cmp.Or(opts.CacheSize, defaultCacheSize), make(chan struct{})
 	s.memo.Room = s.cacheSize / 8
 	documents, err := readside.NewDocuments(source, readside.Rules{TypeField: opts.TypeField, Validate: opts.Validate})
 	if err == nil {

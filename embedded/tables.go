@@ -41,7 +41,7 @@ func (s *store) kvOptions(isNew bool) *pebble.Options {
 		Logger:             pebbledisk.Quiet{},
 		FS:                 s.disk,
 
-		MemTableSize:                64 << 20,
+		MemTableSize:                uint64(min(max(s.cacheSize/4, 4<<20), 64<<20)), // these take their room from the cache
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       math.MaxInt32, // left to compactor.admit
 		L0CompactionThreshold:       2,

@@ -32,15 +32,10 @@ func (w *walker) networkOf(ctx context.Context, arcs arcList, directed bool, gra
 	n := &network{edge: w.edge, directed: directed, keys: keysOf(order, func(node int32) string { return w.keys[node] }), sides: make([]int8, len(order))}
 	numbers := make([]int32, len(order))
 	for number, node := range order {
-		numbers[node] = int32(number)
+		numbers[node], n.sides[number] = int32(number), w.sides[node]
 	}
-	twoKinds := !w.edge.oneKind()
-	arcs.each(func(a *arc, _ float64) {
-		if a.from, a.to = numbers[a.from], numbers[a.to]; twoKinds {
-			n.sides[a.to] = int8(In)
-		}
-	})
-	w.keys = n.keys
+	arcs.each(func(a *arc, _ float64) { a.from, a.to = numbers[a.from], numbers[a.to] })
+	w.keys, w.sides = n.keys, n.sides
 	if n.out, err = w.pairUp(ctx, arcs, directed, grade); err != nil {
 		return nil, err
 	}

@@ -15,9 +15,10 @@ type walker struct {
 	source Adjacency
 	edge   Edge
 	// ids holds the numbers of the nodes at From (Out) and at To (In). The two
-	// are one map if the labels are the same.
-	ids  [2]map[string]int32
-	keys []string // by number
+	// are one if the labels are the same.
+	ids   [2]*numbering
+	keys  []string // by number
+	sides []int8   // by number, the Direction that starts at the node: Out, if there is one kind
 	// counts picks the pairs that are neighbours. A positive sum always counts.
 	counts func(sum float64) bool
 }
@@ -31,7 +32,7 @@ func newWalker(source Adjacency, e Edge) (*walker, error) {
 
 // fresh returns a walker of the same edge that has met no node.
 func (w *walker) fresh() *walker {
-	next := &walker{source: w.source, edge: w.edge, ids: [2]map[string]int32{{}, {}}, counts: positive}
+	next := &walker{source: w.source, edge: w.edge, ids: [2]*numbering{newNumbering(), newNumbering()}, counts: positive}
 	if w.edge.oneKind() {
 		next.ids[In] = next.ids[Out]
 	}
@@ -40,11 +41,13 @@ func (w *walker) fresh() *walker {
 
 // id returns the number of the node with this key at the end where d starts.
 func (w *walker) id(d Direction, key string) int32 {
-	id, ok := w.ids[d][key]
-	if !ok {
-		key = strings.Clone(key) // or it would keep a whole page of rows alive
-		id = int32(len(w.keys))
-		w.ids[d][key], w.keys = id, append(w.keys, key)
+	id := w.ids[d].number(w.keys, key)
+	if int(id) == len(w.keys) {
+		if w.edge.oneKind() {
+			d = Out
+		}
+		w.keys = append(w.keys, strings.Clone(key)) // or it would keep a whole page of rows alive
+		w.sides = append(w.sides, int8(d))
 	}
 	return id
 }
@@ -69,7 +72,7 @@ func (w *walker) allArcs(ctx context.Context) (arcs arcList, err error) {
 
 // pairUp is the last step for a whole graph, so it frees the numbering.
 func (w *walker) pairUp(ctx context.Context, arcs arcList, directed bool, grade grading) (lists, error) {
-	w.ids = [2]map[string]int32{}
+	w.ids = [2]*numbering{}
 	if !directed {
 		arcs.each(func(a *arc, _ float64) { a.from, a.to = min(a.from, a.to), max(a.from, a.to) })
 	}
@@ -86,19 +89,8 @@ func (w *walker) byKey(ctx context.Context) ([]int32, error) {
 		if c := strings.Compare(w.keys[a], w.keys[b]); c != 0 {
 			return c
 		}
-		return int(w.sideOf(a) - w.sideOf(b))
+		return int(w.sides[a] - w.sides[b])
 	})
-}
-
-// sideOf returns the direction that starts at a node: Out, if there is one kind.
-func (w *walker) sideOf(node int32) Direction {
-	if w.edge.oneKind() {
-		return Out
-	}
-	if id, ok := w.ids[Out][w.keys[node]]; ok && id == node {
-		return Out
-	}
-	return In
 }
 
 // drain calls visit with each link, until they or the context end.
