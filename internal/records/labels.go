@@ -32,6 +32,18 @@ var totalWords = func() map[string]sense {
 	return words
 }()
 
+// wordLengths has, for each first letter, a bit for the length of each of those
+// words. It spares most cells a look in the map.
+var wordLengths = func() (bits [utf8.RuneSelf]uint32) {
+	for word := range totalWords {
+		if c := rune(word[0]); c < utf8.RuneSelf {
+			bits[c] |= 1 << len(word)
+			bits[unicode.ToUpper(c)] = bits[c]
+		}
+	}
+	return bits
+}()
+
 // A label is a cell such as Total, Grand Total, North Total or Total North.
 type label struct {
 	word  string // In lower case.
@@ -46,7 +58,7 @@ func labelIn(cell string) (label, bool) {
 	if cell == "" || unicode.IsDigit(rune(cell[0])) && unicode.IsDigit(rune(cell[len(cell)-1])) {
 		return label{}, false
 	}
-	cell = strings.TrimRight(cell, ": ")
+	cell = strings.TrimRight(strings.TrimSuffix(cell, ":"), " ")
 	if l, ok := labelOf(cell, ""); ok {
 		return l, true
 	}
@@ -63,7 +75,7 @@ func labelIn(cell string) (label, bool) {
 
 func labelOf(word, name string) (label, bool) {
 	lower := make([]byte, 0, 20) // No word is longer.
-	if len(word) > cap(lower) {
+	if word == "" || len(word) > cap(lower) || word[0] < utf8.RuneSelf && wordLengths[word[0]]&(1<<len(word)) == 0 {
 		return label{}, false
 	}
 	for _, c := range word {
