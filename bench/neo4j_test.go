@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+	"github.com/neo4j/neo4j-go-driver/v6/neo4j"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/embedded"
@@ -27,7 +27,7 @@ import (
 type neo struct {
 	*graphsync.Graph
 	b        *testing.B
-	driver   neo4j.DriverWithContext
+	driver   neo4j.Driver
 	follower *feed.Follower
 }
 
@@ -38,7 +38,7 @@ func openNeo(b *testing.B, db readside.Store, edges ...graph.Edge) neo {
 	if password, ok := address.User.Password(); ok {
 		auth = neo4j.BasicAuth(address.User.Username(), password, "")
 	}
-	driver, err := neo4j.NewDriverWithContext(address.Scheme+"://"+address.Host, auth)
+	driver, err := neo4j.NewDriver(address.Scheme+"://"+address.Host, auth)
 	check(b, err)
 	g, err := graphsync.New(driver, db, nil, edges, &graphsync.Options{Namespace: "bench_" + rand.Text(), Timeout: time.Minute})
 	check(b, err)

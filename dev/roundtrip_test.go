@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"io"
+	"net/http"
 	"path"
 	"strings"
 	"testing"
@@ -11,10 +13,9 @@ import (
 
 	"github.com/go-kivik/kivik/v4"
 	_ "github.com/go-kivik/kivik/v4/couchdb"
-	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
-	"github.com/opensearch-project/opensearch-go/v4"
-	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+	"github.com/neo4j/neo4j-go-driver/v6/neo4j"
 	"github.com/redis/go-redis/v9"
+	"github.com/tidwall/gjson"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -93,40 +94,31 @@ func TestRedis(t *testing.T) {
 }
 
 func TestOpenSearch(t *testing.T) {
-	ctx := testContext(t)
-	client, err := opensearchapi.NewClient(opensearchapi.Config{
-		Client: opensearch.Config{Addresses: []string{testenv.OpenSearch(t)}},
-	})
-	must(t, err)
-
-	index := uniqueName()
-	_, err = client.Index(ctx, opensearchapi.IndexReq{
-		Index:  index,
-		Body:   strings.NewReader(`{"capital": "` + city + `"}`),
-		Params: opensearchapi.IndexParams{Refresh: "true"},
-	})
-	must(t, err)
-	defer func() {
-		_, err := client.Indices.Delete(ctx, opensearchapi.IndicesDeleteReq{Indices: []string{index}})
+	ctx, index := testContext(t), testenv.OpenSearch(t)+"/"+uniqueName()
+	send := func(method, path, body string) gjson.Result {
+		req, err := http.NewRequestWithContext(ctx, method, index+path, strings.NewReader(body))
 		must(t, err)
-	}()
-
-	found, err := client.Search(ctx, &opensearchapi.SearchReq{
-		Indices: []string{index},
-		Body:    strings.NewReader(`{"query": {"match": {"capital": "tomé"}}}`),
-	})
-	must(t, err)
-	if n := len(found.Hits.Hits); n != 1 {
-		t.Fatalf("the search has %d hits, want 1", n)
+		req.Header.Set("Content-Type", "application/json")
+		resp, err := http.DefaultClient.Do(req)
+		must(t, err)
+		defer resp.Body.Close()
+		reply, err := io.ReadAll(resp.Body)
+		must(t, err)
+		if resp.StatusCode >= http.StatusMultipleChoices {
+			t.Fatalf("%s %s: %s", method, path, reply)
+		}
+		return gjson.ParseBytes(reply)
 	}
-	var got struct{ Capital string }
-	must(t, json.Unmarshal(found.Hits.Hits[0].Source, &got))
-	wantCity(t, got.Capital)
+	send(http.MethodPost, "/_doc?refresh=true", `{"capital": "`+city+`"}`)
+	defer send(http.MethodDelete, "", "")
+
+	found := send(http.MethodPost, "/_search", `{"query": {"match": {"capital": "tomé"}}}`)
+	wantCity(t, found.Get("hits.hits.0._source.capital").Str)
 }
 
 func TestNeo4j(t *testing.T) {
 	ctx := testContext(t)
-	driver, err := neo4j.NewDriverWithContext(testenv.Neo4j(t), neo4j.NoAuth())
+	driver, err := neo4j.NewDriver(testenv.Neo4j(t), neo4j.NoAuth())
 	must(t, err)
 	defer driver.Close(ctx)
 

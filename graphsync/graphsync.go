@@ -22,9 +22,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
-	"github.com/neo4j/neo4j-go-driver/v5/neo4j/config"
-	"github.com/neo4j/neo4j-go-driver/v5/neo4j/notifications"
+	"github.com/neo4j/neo4j-go-driver/v6/neo4j"
+	"github.com/neo4j/neo4j-go-driver/v6/neo4j/config"
+	"github.com/neo4j/neo4j-go-driver/v6/neo4j/notifications"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/feed"
@@ -81,7 +81,7 @@ func Open(ctx context.Context, address string, source readside.Store, nodes []gr
 	o := *cmp.Or(opts, &Options{})
 	o.Database = cmp.Or(o.Database, strings.Trim(u.Path, "/"))
 	u.User, u.Path = nil, ""
-	driver, err := neo4j.NewDriverWithContext(u.String(), auth, func(c *config.Config) {
+	driver, err := neo4j.NewDriver(u.String(), auth, func(c *config.Config) {
 		c.TelemetryDisabled, c.NotificationsMinSeverity = true, notifications.DisabledLevel
 		c.MaxConnectionPoolSize = 400 // so that a burst of queries leaves room to check the server
 	})
@@ -103,7 +103,7 @@ func Open(ctx context.Context, address string, source readside.Store, nodes []gr
 }
 
 // New is [Open] with the caller's own driver, which [Graph.Close] leaves open.
-func New(driver neo4j.DriverWithContext, source readside.Store, nodes []graph.Node, edges []graph.Edge, opts *Options) (*Graph, error) {
+func New(driver neo4j.Driver, source readside.Store, nodes []graph.Node, edges []graph.Edge, opts *Options) (*Graph, error) {
 	o := *cmp.Or(opts, &Options{})
 	namespace := cmp.Or(o.Namespace, "readside")
 	if !validNamespace.MatchString(namespace) {

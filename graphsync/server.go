@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+	"github.com/neo4j/neo4j-go-driver/v6/neo4j"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/internal/reads"
@@ -32,7 +32,7 @@ type params = map[string]any
 // A server runs Cypher. It never uses the driver's managed transactions, whose
 // retries are slow and repeat work that cannot succeed: followers retry instead.
 type server struct {
-	driver     neo4j.DriverWithContext
+	driver     neo4j.Driver
 	ownsDriver bool
 	database   string
 	timeout    time.Duration
@@ -50,7 +50,7 @@ func (s *server) close() error {
 }
 
 // session calls work, and ends it if the server shows no sign of life meanwhile.
-func (s *server) session(ctx context.Context, mode neo4j.AccessMode, work func(context.Context, neo4j.SessionWithContext) error) error {
+func (s *server) session(ctx context.Context, mode neo4j.AccessMode, work func(context.Context, neo4j.Session) error) error {
 	reads.Elsewhere(ctx, "Neo4j")
 	if s.closed.Load() {
 		return fmt.Errorf("neo4j: %w", readside.ErrClosed)
@@ -133,7 +133,7 @@ type runner func(cypher string, p params) ([]row, error)
 func (s *server) records(ctx context.Context, mode neo4j.AccessMode, cypher string, p params) iter.Seq2[*neo4j.Record, error] {
 	return func(yield func(*neo4j.Record, error) bool) {
 		stopped := false
-		err := s.session(ctx, mode, func(ctx context.Context, session neo4j.SessionWithContext) error {
+		err := s.session(ctx, mode, func(ctx context.Context, session neo4j.Session) error {
 			result, err := session.Run(ctx, cypher, p)
 			if err != nil {
 				return err
@@ -168,7 +168,7 @@ func (s *server) writer(ctx context.Context) runner { return s.runner(ctx, neo4j
 // transact calls work once, and commits unless it fails.
 func (s *server) transact(ctx context.Context, work func(runner) error) error {
 	committing := false
-	err := s.session(ctx, neo4j.AccessModeWrite, func(ctx context.Context, session neo4j.SessionWithContext) error {
+	err := s.session(ctx, neo4j.AccessModeWrite, func(ctx context.Context, session neo4j.Session) error {
 		ctx, cancel := context.WithTimeout(ctx, 2*transactionLimit)
 		defer cancel()
 		tx, err := session.BeginTransaction(ctx, neo4j.WithTxTimeout(transactionLimit))

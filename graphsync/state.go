@@ -8,7 +8,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+	"github.com/neo4j/neo4j-go-driver/v6/neo4j"
 
 	"github.com/readside/readside/feed"
 )

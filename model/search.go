@@ -3,7 +3,7 @@ package model
 import (
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/readside/readside/search/schema"
 	"github.com/readside/readside/views"

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -91,12 +91,18 @@ func (s *source) locate(syntax error) int {
 	})
 }
 
-var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+// problemIn returns a syntax error without its place.
+func problemIn(syntax error) string {
+	if e, ok := errors.AsType[*yaml.LoadError](syntax); ok {
+		return e.Message
+	}
+	return syntax.Error()
+}
 
 // explain rewords a syntax error. It does not wrap it, and drops the only message
 // in which the parser quotes the file.
 func explain(syntax error) error {
-	problem := parserPrefix.ReplaceAllString(syntax.Error(), "")
+	problem := problemIn(syntax)
 	advice := "check the indentation, brackets and quotes"
 	switch {
 	case strings.HasPrefix(problem, "unknown anchor"):

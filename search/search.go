@@ -15,14 +15,10 @@ package search
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"sync"
 	"time"
-
-	"github.com/opensearch-project/opensearch-go/v4"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/search/schema"
@@ -57,7 +53,7 @@ type Projection struct {
 	server *server
 	names  names
 	shards int
-	close  func() error
+	own    *endpoint // the client that Open made, if it did
 
 	committing sync.Mutex
 	written    *written // guarded by committing
@@ -68,30 +64,20 @@ type Projection struct {
 // form http(s)://[user:password@]host[:port]. It sends nothing, so the server need
 // not be up. No error holds the password.
 func Open(address string, source readside.Store, ix Index, opts *Options) (*Projection, error) {
-	if u, err := url.Parse(address); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("%w OpenSearch address: write it as http(s)://[user:password@]host:port", readside.ErrInvalid)
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, DisableCompression: true}
-	client, err := opensearch.NewClient(opensearch.Config{
-		Addresses: []string{address}, Transport: transport,
-		DisableRetry: true, DiscoverNodesOnStart: new(false), HealthCheckMaxRetries: -1,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("open OpenSearch: %w", err)
-	}
+	client := newEndpoint(u)
 	p, err := New(client, source, ix, opts)
-	if err != nil {
-		return nil, errors.Join(err, client.Close())
+	if err == nil {
+		p.own = client
 	}
-	p.close = func() error {
-		defer transport.CloseIdleConnections()
-		return client.Close()
-	}
-	return p, nil
+	return p, err
 }
 
 // New is [Open] through the caller's client, which it never closes.
-func New(client *opensearch.Client, source readside.Store, ix Index, opts *Options) (*Projection, error) {
+func New(client Client, source readside.Store, ix Index, opts *Options) (*Projection, error) {
 	o := *cmp.Or(opts, &Options{})
 	if client == nil || source == nil || o.Timeout < 0 || o.Shards < 0 {
 		return nil, fmt.Errorf("search %q: %w arguments: it needs a client, a store, and no negative option", ix.Name, readside.ErrInvalid)
@@ -113,10 +99,10 @@ func (p *Projection) Alias() string { return p.names.live() }
 // Close releases the connections that [Open] made. Later calls return
 // [readside.ErrClosed].
 func (p *Projection) Close() error {
-	if p.server.closed.Swap(true) || p.close == nil {
-		return nil
+	if !p.server.closed.Swap(true) && p.own != nil {
+		p.own.transport.CloseIdleConnections()
 	}
-	return p.close()
+	return nil
 }
 
 func (p *Projection) wrap(err error) error {

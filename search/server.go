@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/opensearch-project/opensearch-go/v4"
 	"github.com/tidwall/gjson"
 
 	"github.com/readside/readside"
@@ -38,7 +37,7 @@ var (
 
 // A server sends requests and translates their errors.
 type server struct {
-	client  *opensearch.Client
+	client  Client
 	timeout time.Duration
 	silent  atomic.Bool // the latest request timed out
 	closed  atomic.Bool

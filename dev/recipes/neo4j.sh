@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Neo4j Community, run from its Maven artifacts by dev/neo4j/Server.java.
 
-version=5.26.30
+version=${READSIDE_DEV_NEO4J_VERSION:-2026.08.1}
 prefix=$cache/neo4j-$version
 port=$((base_port + 4))
 address=bolt://127.0.0.1:$port
@@ -14,8 +14,8 @@ fi
 install_server() {
 	local major
 	major=$(javac -version 2>&1 | sed -n 's/^javac \([0-9]*\).*/\1/p')
-	if ((${major:-0} < 17)); then
-		echo "Neo4j needs a JDK, 17 or later, on PATH" >&2
+	if ((${major:-0} < 25)); then
+		echo "Neo4j needs a JDK, 25 or later, on PATH" >&2
 		return 1
 	fi
 	install_once "$prefix" copy_jars

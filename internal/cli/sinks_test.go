@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
+	"github.com/neo4j/neo4j-go-driver/v6/neo4j"
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/app"
@@ -123,7 +123,7 @@ func neo4jOf(ctx context.Context, t *testing.T, a *app.App) *graphsync.Graph {
 func cypher(s *site, statement string) *neo4j.EagerResult {
 	s.t.Helper()
 	ctx := s.t.Context()
-	driver, err := neo4j.NewDriverWithContext(testenv.Neo4j(s.t), neo4j.NoAuth())
+	driver, err := neo4j.NewDriver(testenv.Neo4j(s.t), neo4j.NoAuth())
 	check(s.t, err)
 	defer driver.Close(ctx)
 	result, err := neo4j.ExecuteQuery(ctx, driver, statement, nil, neo4j.EagerResultTransformer)
