@@ -57,7 +57,7 @@ services:
       retries: 90
 
   neo4j:
-    image: neo4j:5.26-community
+    image: neo4j:2026.08.1-community
     ports: ["127.0.0.1:24814:7687"]
     environment:
       NEO4J_AUTH: none

@@ -29,7 +29,7 @@ func ExampleCreate() {
 	db := exampledb.Open()
 	defer db.Close()
 
-	idea := Idea{Meta: readside.Meta{ID: "bikes"}, Title: "Bike racks"}
+	idea := Idea{ID: "bikes", Title: "Bike racks"}
 	fmt.Println(readside.Create(ctx, db, &idea))
 	fmt.Println(readside.Create(ctx, db, &idea))
 	// Output:
@@ -87,7 +87,7 @@ func ExamplePutMany() {
 
 	err := readside.PutMany(ctx, db, []Idea{
 		{Title: "Tool library"},
-		{Title: "More bike racks", Meta: readside.Meta{ID: "bikes"}},
+		{Title: "More bike racks", ID: "bikes"},
 	})
 	if failed, ok := errors.AsType[*readside.BatchError](err); ok {
 		fmt.Println(failed.Items)

@@ -56,7 +56,7 @@ func update[T any](ctx context.Context, d *Documents, id string, create bool, ch
 		stored, err := d.get(ctx, id, "")
 		switch {
 		case create && errors.Is(err, ErrNotFound):
-			stored = Doc{Meta: Meta{ID: id}}
+			stored = Doc{ID: id}
 		case err != nil:
 			return Doc{}, err
 		case !d.hasType(stored, docType):

@@ -173,7 +173,9 @@ func TestFailedProjectionHoldsUpNoOther(t *testing.T) {
 	is(t, readside.Put(ctx, a, &Idea{}), nil)
 	is(t, a.Wait(ctx, app.Mirror), nil)
 	stop()
-	<-stopped
+	if err := <-stopped; err == nil || !strings.Contains(err.Error(), "READSIDE_NEVER_SET") {
+		t.Errorf("Follow returned %v, want the failed projection's error", err)
+	}
 }
 
 func TestLazyStoreIsOpenedOnceItIsUp(t *testing.T) {

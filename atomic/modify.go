@@ -163,7 +163,7 @@ func (q *editQueues) join(key string, send func(context.Context, []*edit) ([]edi
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if queue = q.byID[key]; queue == nil {
-		queue = &editQueue{Combiner: combine.Combiner[*edit, edited]{Send: send, MaxItems: maxShared, Isolate: refused}}
+		queue = &editQueue{Send: send, MaxItems: maxShared, Isolate: refused}
 		if q.byID == nil {
 			q.byID = map[string]*editQueue{}
 		}

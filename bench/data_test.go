@@ -75,7 +75,7 @@ func posts(n int) iter.Seq[post] {
 			for text.Len() < 380 {
 				text.WriteString(words[common.Uint64()] + " ")
 			}
-			return post{Meta: readside.Meta{ID: id}, Type: kind, Author: fmt.Sprint("user:", random.IntN(10_000)), Text: text.String()}
+			return post{ID: id, Type: kind, Author: fmt.Sprint("user:", random.IntN(10_000)), Text: text.String()}
 		}
 		for thread := range n / threadSize {
 			idea := newPost(ideaID(thread), "idea")

@@ -91,7 +91,7 @@ func walkMongo(b *testing.B, posts []bson.M, users int) {
 	check(b, err)
 	defer source.Close()
 	index, err := search.Open(testenv.OpenSearch(b), source, search.Index{
-		Name: "posts", Selector: readside.Selector{Type: "posts"}, Text: []string{"text"}, Facets: []string{"by.name"},
+		Name: "posts", Type: "posts", Text: []string{"text"}, Facets: []string{"by.name"},
 		Include: []search.Include{{Reference: views.Reference{Field: "by", Type: "users"}, Fields: []string{"name"}}},
 	}, &search.Options{Namespace: "bench" + rand.Text()})
 	check(b, err)

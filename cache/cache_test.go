@@ -140,7 +140,9 @@ func TestOptionalValuesAreShedFirst(t *testing.T) {
 	<-g.reached
 	expectShedding("i2")
 	close(g.open)
-	<-slow
+	if err := <-slow; !errors.Is(err, readside.ErrNotFound) {
+		t.Errorf("the slow load gave %v, want the store's own answer", err)
+	}
 	r.cache.SetEmergency(true)
 	expectShedding("i3")
 	r.cache.SetEmergency(false)
@@ -183,7 +185,7 @@ func TestLargeReadsFallBackToCoarserTags(t *testing.T) {
 	ideas, ids := make([]Idea, 1200), make([]string, 1200)
 	for i := range ideas {
 		ids[i] = fmt.Sprint("i", i)
-		ideas[i] = Idea{Meta: readside.Meta{ID: ids[i]}, Challenge: "a"}
+		ideas[i] = Idea{ID: ids[i], Challenge: "a"}
 	}
 	r.ok(readside.PutMany(r.ctx, r.db, ideas))
 	many := newProbe("many", func(ctx context.Context, _ string) ([]string, error) {

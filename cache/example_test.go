@@ -28,8 +28,8 @@ func start() (ctx context.Context, db *exampledb.DB, c *cache.Cache, stop func()
 	ctx, cancel := context.WithCancel(context.Background())
 	db = exampledb.Open()
 	example.Check(views.Deploy(ctx, db, Best))
-	example.Check(readside.Put(ctx, db, &Idea{Meta: readside.Meta{ID: "bikes"}, Title: "Bike sheds", Votes: 3}))
-	example.Check(readside.Put(ctx, db, &Idea{Meta: readside.Meta{ID: "trees"}, Title: "More trees", Votes: 5}))
+	example.Check(readside.Put(ctx, db, &Idea{ID: "bikes", Title: "Bike sheds", Votes: 3}))
+	example.Check(readside.Put(ctx, db, &Idea{ID: "trees", Title: "More trees", Votes: 5}))
 
 	c, err := cache.Open(db, &cache.Options{Views: []views.Declaration{Best}}) // add Redis: "redis://host" to share it
 	example.Check(err)

@@ -151,7 +151,7 @@ func (s *sink) Compare(ctx context.Context, docs iter.Seq2[readside.Doc, error],
 	}
 	for name := range records {
 		origin, id, _ := strings.Cut(name, "\x00")
-		differ(feed.Difference{Identity: feed.Identity{ID: id, Origin: origin}, Kind: feed.Extra})
+		differ(feed.Difference{ID: id, Origin: origin, Kind: feed.Extra})
 	}
 	return nil
 }

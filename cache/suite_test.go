@@ -216,7 +216,9 @@ func testCancellation(r *rig) {
 	last := r.background(ctx, p, "i2")
 	<-g.reached
 	cancel()
-	<-last
+	if err := <-last; !errors.Is(err, context.Canceled) {
+		r.Errorf("the last caller got %v", err)
+	}
 	r.loads(p, "i2")
 }
 

@@ -31,7 +31,7 @@ type changeRow struct {
 
 func (r changeRow) change(idsOnly bool) readside.Change {
 	if idsOnly {
-		return readside.Change{Doc: readside.Doc{Meta: readside.Meta{ID: r.ID, Rev: r.Winner[0].Rev}}, Deleted: r.Deleted}
+		return readside.Change{Doc: readside.Doc{ID: r.ID, Rev: r.Winner[0].Rev}, Deleted: r.Deleted}
 	}
 	doc, live := parseDoc(r.Doc)
 	doc.ID = r.ID

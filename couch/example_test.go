@@ -32,7 +32,7 @@ func ExampleOpen() {
 
 	byAuthor := views.View{Name: "by_author", Type: "idea", Key: views.Fields("author")}
 	example.Check(views.Deploy(ctx, db, byAuthor))
-	example.Check(readside.Create(ctx, db, &Idea{Meta: readside.Meta{ID: "solar"}, Author: "ada"}))
+	example.Check(readside.Create(ctx, db, &Idea{ID: "solar", Author: "ada"}))
 	idea, err := views.LookupOne[Idea](ctx, db, byAuthor, "ada")
 	example.Check(err)
 	fmt.Println(idea.ID)

@@ -83,7 +83,7 @@ func (x *indexes) nextRows(ctx context.Context, s *scan, n int) ([]trueRow, erro
 		if s.docs || bucketOf(row.Key) != "" || hasLargeNumber(values) {
 			unsure = append(unsure, row)
 		} else {
-			rows = append(rows, trueRow{Row: index.Row{Position: row.Position, Values: values}})
+			rows = append(rows, trueRow{Position: row.Position, Values: values})
 		}
 	}
 	settled, err := x.settle(ctx, s.view.ix, unsure, s.docs)
@@ -131,7 +131,7 @@ func (x *indexes) settle(ctx context.Context, ix *index.Index, rows []serverRow,
 			if !wanted[index.Position{Key: cmp.Or(bucketOf(e.Key), e.Key), ID: doc.ID}] {
 				continue
 			}
-			row := index.Row{Position: index.Position{Key: e.Key, ID: doc.ID}, Values: e.Values}
+			row := index.Row{Key: e.Key, ID: doc.ID, Values: e.Values}
 			if keepDocs {
 				row.Doc = doc
 			}

@@ -31,7 +31,7 @@ var (
 func putItems(ctx context.Context, db readside.Store, from, to int) error {
 	var items []item
 	for i := from; i < to; i++ {
-		items = append(items, item{Meta: readside.Meta{ID: strconv.Itoa(i)}, Group: i % 7})
+		items = append(items, item{ID: strconv.Itoa(i), Group: i % 7})
 	}
 	return readside.PutMany(ctx, db, items)
 }

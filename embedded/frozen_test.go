@@ -20,7 +20,7 @@ var byTag = views.View{Name: "by_tag", Key: views.Fields("tags", "group"), Sum: 
 var byID = views.Ladder{Name: "by_id", Tally: views.View{Key: views.Fields("_id")}}
 
 func tagged(i int) readside.Doc {
-	return readside.Doc{Meta: readside.Meta{ID: strconv.Itoa(i)}, JSON: fmt.Appendf(nil, `{"group":%d,"tags":[1,2,3,4,5,6,true,"é"],"text":"%700s"}`, i%7, "")}
+	return readside.Doc{ID: strconv.Itoa(i), JSON: fmt.Appendf(nil, `{"group":%d,"tags":[1,2,3,4,5,6,true,"é"],"text":"%700s"}`, i%7, "")}
 }
 
 // freeze writes a store and its mirror, each partly in files and partly in its

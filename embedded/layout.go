@@ -96,7 +96,7 @@ func parseRecord(value []byte) record {
 
 // doc returns a copy of r that the caller owns.
 func (r record) doc(name string) readside.Doc {
-	doc := readside.Doc{Meta: readside.Meta{Rev: string(r.rev)}}
+	doc := readside.Doc{Rev: string(r.rev)}
 	doc.ID, doc.Origin = parseName(name)
 	if r.live() {
 		doc.JSON = bytes.Clone(r.json)

@@ -43,7 +43,7 @@ func TestMirrorIsASink(t *testing.T) {
 
 func TestDeadLettersReturnOnceTheirViewIsPruned(t *testing.T) {
 	ctx, dir, source := t.Context(), t.TempDir(), open(t, t.TempDir(), nil)
-	check(t, readside.Create(ctx, source, &readside.Doc{Meta: readside.Meta{ID: "wide"}, JSON: tooManyRows(t)}))
+	check(t, readside.Create(ctx, source, &readside.Doc{ID: "wide", JSON: tooManyRows(t)}))
 	mirror := openMirror(t, dir, source)
 	check(t, views.Deploy(ctx, mirror, byPair))
 	check(t, feed.New(source, mirror, nil).CatchUp(ctx))
@@ -103,7 +103,7 @@ func TestMirrorKeepsDocumentsThatShareAnID(t *testing.T) {
 	batch := feed.Batch{Checkpoint: feed.Checkpoint{Version: 1, Generation: 1, Built: true}}
 	for _, name := range [][2]string{{"1", "b"}, {"10", "a"}, {"1", "a"}} {
 		text := fmt.Appendf(nil, `{"_id":%q,"group":3}`, name[0])
-		batch.Changes = append(batch.Changes, feed.Change{Change: readside.Change{Doc: readside.Doc{Meta: readside.Meta{ID: name[0]}, Origin: name[1], JSON: text}}})
+		batch.Changes = append(batch.Changes, feed.Change{Doc: readside.Doc{ID: name[0], Origin: name[1], JSON: text}})
 	}
 	check(t, mirror.Commit(ctx, batch))
 
@@ -128,7 +128,7 @@ func TestLaddersKeepEntriesThatShareAnID(t *testing.T) {
 	batch := feed.Batch{Checkpoint: feed.Checkpoint{Version: 1, Generation: 1, Built: true}}
 	for _, name := range [][2]string{{"1", "a"}, {"1", "b"}, {"2", "a"}} {
 		text := fmt.Appendf(nil, `{"_id":%q,"type":"entry","board":[5,"5"],"score":%d,"group":1}`, name[0], '2'-name[0][0])
-		batch.Changes = append(batch.Changes, feed.Change{Change: readside.Change{Doc: readside.Doc{Meta: readside.Meta{ID: name[0]}, Origin: name[1], JSON: text}}})
+		batch.Changes = append(batch.Changes, feed.Change{Doc: readside.Doc{ID: name[0], Origin: name[1], JSON: text}})
 	}
 	check(t, mirror.Commit(ctx, batch))
 

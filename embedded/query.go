@@ -47,7 +47,7 @@ func (s *store) Rows(ctx context.Context, ix *index.Index, q index.RowQuery) (ro
 				return false
 			}
 			viewKey, name := parseRowKey(key[len(prefix):], ix)
-			row := index.Row{Position: index.Position{Key: viewKey}, Values: bytes.Clone(parseRow(value).Values)}
+			row := index.Row{Key: viewKey, Values: bytes.Clone(parseRow(value).Values)}
 			row.ID, row.Origin = parseName(name)
 			rows = append(rows, row)
 			size += len(key) + len(value)

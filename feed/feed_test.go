@@ -43,7 +43,7 @@ func newStore(t *testing.T, documents ...string) *exampledb.DB {
 }
 
 func create(ctx context.Context, db readside.Store, id string) error {
-	return readside.Create(ctx, db, &readside.Doc{Meta: readside.Meta{ID: id}, JSON: []byte(`{}`)})
+	return readside.Create(ctx, db, &readside.Doc{ID: id, JSON: []byte(`{}`)})
 }
 
 func TestFuncIsASink(t *testing.T) { sinktest.Run(t, sinktest.Func()) }

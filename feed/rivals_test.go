@@ -120,7 +120,7 @@ func (s *emptied) Raise(ctx context.Context, rebuild bool) (feed.Requests, error
 type endless struct{ readside.Source }
 
 func (endless) Changes(context.Context, readside.ChangesQuery) (readside.ChangeBatch, error) {
-	gone := readside.Change{Doc: readside.Doc{Meta: readside.Meta{ID: "a"}}, Deleted: true}
+	gone := readside.Change{Doc: readside.Doc{ID: "a"}, Deleted: true}
 	return readside.ChangeBatch{Changes: []readside.Change{gone}, Next: "more"}, nil
 }
 

@@ -134,7 +134,7 @@ type Identity struct {
 func IdentityOf(doc readside.Doc) Identity { return Identity{doc.ID, doc.Origin} }
 
 func (id Identity) deletion() Change {
-	return Change{Change: readside.Change{Doc: readside.Doc{Meta: readside.Meta{ID: id.ID}, Origin: id.Origin}, Deleted: true}}
+	return Change{Doc: readside.Doc{ID: id.ID, Origin: id.Origin}, Deleted: true}
 }
 
 // A DeadLetter is a document that a sink refused for good. It has no projection

@@ -77,7 +77,7 @@ func TestLinksOfOneDocument(t *testing.T) {
 		}
 		var mentions []links.Mention
 		for _, entry := range entries {
-			mentions = r.layout.AppendMentions(mentions, entry.Key.AsText(), index.Row{Position: index.Position{Key: entry.Key, ID: "a"}, Values: entry.Values})
+			mentions = r.layout.AppendMentions(mentions, entry.Key.AsText(), index.Row{Key: entry.Key, ID: "a", Values: entry.Values})
 		}
 		if got := links.Distinct(mentions); !slices.EqualFunc(got, want, func(m links.Mention, l Link) bool { return Link(m.Link) == l }) {
 			t.Errorf("direction %d: got %v, want %v", d, got, want)

@@ -32,11 +32,11 @@ func openClub(ctx context.Context) *exampledb.DB {
 	db := exampledb.Open()
 	example.Check(views.Deploy(ctx, db, Follows, Likes))
 	example.Check(readside.PutMany(ctx, db, []Member{
-		{Meta: readside.Meta{ID: "ann"}, Follows: []string{"bob", "cat"}, Likes: []string{"go", "graphs"}},
-		{Meta: readside.Meta{ID: "bob"}, Follows: []string{"cat", "dan"}, Likes: []string{"go", "chess"}},
-		{Meta: readside.Meta{ID: "cat"}, Follows: []string{"dan"}, Likes: []string{"chess"}},
-		{Meta: readside.Meta{ID: "dan"}, Likes: []string{"go", "graphs"}},
-		{Meta: readside.Meta{ID: "eve"}, Follows: []string{"cat"}},
+		{ID: "ann", Follows: []string{"bob", "cat"}, Likes: []string{"go", "graphs"}},
+		{ID: "bob", Follows: []string{"cat", "dan"}, Likes: []string{"go", "chess"}},
+		{ID: "cat", Follows: []string{"dan"}, Likes: []string{"chess"}},
+		{ID: "dan", Likes: []string{"go", "graphs"}},
+		{ID: "eve", Follows: []string{"cat"}},
 	}))
 	return db
 }

@@ -229,8 +229,8 @@ func TestDocumentsThatShareAnIDEachHaveTheirLink(t *testing.T) {
 	mirror := openMirror(t, onEmbedded(t).Store)
 	batch := feed.Batch{Checkpoint: feed.Checkpoint{Version: 1, Generation: 1, Built: true}}
 	for _, origin := range []string{"calls", "letters"} {
-		doc := readside.Doc{Meta: readside.Meta{ID: "a-b"}, Origin: origin, JSON: []byte(tieDoc("a", "b"))}
-		batch.Changes = append(batch.Changes, feed.Change{Change: readside.Change{Doc: doc}})
+		doc := readside.Doc{ID: "a-b", Origin: origin, JSON: []byte(tieDoc("a", "b"))}
+		batch.Changes = append(batch.Changes, feed.Change{Doc: doc})
 	}
 	must(t, mirror.Commit(t.Context(), batch))
 	sub, err := graph.Neighbourhood(t.Context(), graph.FromViews(mirror), knows, "a", nil)

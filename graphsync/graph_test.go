@@ -258,7 +258,7 @@ func (r rig) commit(ctx context.Context, changes ...readside.Change) error {
 }
 
 func change(id, origin, members string) readside.Change {
-	doc := readside.Doc{Meta: readside.Meta{ID: id}, Origin: origin, JSON: fmt.Appendf(nil, `{"_id":%q,%s}`, id, members)}
+	doc := readside.Doc{ID: id, Origin: origin, JSON: fmt.Appendf(nil, `{"_id":%q,%s}`, id, members)}
 	return readside.Change{Doc: doc, Deleted: members == ""}
 }
 

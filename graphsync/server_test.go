@@ -161,7 +161,7 @@ func TestTooManyLinksInOneDocument(t *testing.T) {
 	for i := range cast {
 		cast[i] = fmt.Sprintf(`"%d"`, i)
 	}
-	_, err = m.project(readside.Doc{Meta: readside.Meta{ID: "film"}, JSON: []byte(`{"cast":[` + strings.Join(cast, ",") + `]}`)})
+	_, err = m.project(readside.Doc{ID: "film", JSON: []byte(`{"cast":[` + strings.Join(cast, ",") + `]}`)})
 	if !errors.Is(err, readside.ErrInvalid) || !strings.Contains(err.Error(), "more than 1000000") {
 		t.Errorf("got %v", err)
 	}

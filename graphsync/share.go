@@ -86,7 +86,7 @@ func (m *model) share(id string, members rawjson.Object) (claims [][]string, own
 		for _, entry := range entries {
 			if len(owned[i]) <= room {
 				near, _ := entry.Key.Cut(1)
-				owned[i] = e.layout.AppendMentions(owned[i], near.AsText(), index.Row{Position: index.Position{Key: entry.Key, ID: id}, Values: entry.Values})
+				owned[i] = e.layout.AppendMentions(owned[i], near.AsText(), index.Row{Key: entry.Key, ID: id, Values: entry.Values})
 			}
 		}
 		if room -= len(owned[i]); room < 0 {

@@ -86,7 +86,7 @@ func TestLoadGivesWhatGoDeclares(t *testing.T) {
 			{Name: "VOTED", Type: "vote", From: user.At("by"), To: idea.At("idea"), Weight: "stars"},
 		},
 		Search: []schema.Index{{
-			Name: "ideas", Selector: readside.Selector{Type: "idea"},
+			Name: "ideas", Type: "idea",
 			Text: []string{"title", "body"}, Facets: []string{"status", "tags", "saved_by"},
 			Numbers: []string{"budget"}, Dates: []string{"created"},
 			Points:  []schema.Point{{Name: "place", Lat: "lat", Lon: "lon"}, {Name: "site", Field: "geo"}},

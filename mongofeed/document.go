@@ -16,7 +16,7 @@ import (
 // identify returns a document with only its ID and Origin.
 func identify(collection string, id bson.RawValue) readside.Doc {
 	text, kind := bsonjson.ID(id)
-	return readside.Doc{Meta: readside.Meta{ID: text}, Origin: strings.ToValidUTF8(collection, "\uFFFD") + "/" + kind}
+	return readside.Doc{ID: text, Origin: strings.ToValidUTF8(collection, "\uFFFD") + "/" + kind}
 }
 
 // convert returns a stored document as JSON that shares no bytes with it.

@@ -44,8 +44,8 @@ func TestCatchingUpWithNoChangesMakesRepairs(t *testing.T) {
 	state, err := r.index.State(t.Context())
 	check(t, err)
 	state.Checkpoint.Version++
-	ghost := readside.Doc{Meta: readside.Meta{ID: "ghost"}, JSON: []byte(`{"type":"idea"}`)}
-	check(t, r.index.Commit(t.Context(), feed.Batch{Changes: []feed.Change{{Change: readside.Change{Doc: ghost}}}, Checkpoint: state.Checkpoint}))
+	ghost := readside.Doc{ID: "ghost", JSON: []byte(`{"type":"idea"}`)}
+	check(t, r.index.Commit(t.Context(), feed.Batch{Changes: []feed.Change{{Doc: ghost}}, Checkpoint: state.Checkpoint}))
 	assert.Equal(t, r.find(where()).Dropped, 1)
 	check(t, r.follower(r.index).Wait(t.Context())) // which needs no follower
 	r.sync()

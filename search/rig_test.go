@@ -20,7 +20,7 @@ import (
 )
 
 var ideas = search.Index{
-	Name: "ideas", Selector: readside.Selector{Type: "idea"},
+	Name: "ideas", Type: "idea",
 	Text: []string{"title", "body"}, Facets: []string{"status", "tags", "saved_by", "author.name", "town.region"},
 	Numbers: []string{"budget"}, Dates: []string{"created"}, Points: []search.Point{{Name: "place", Field: "at"}},
 	Include: []search.Include{

@@ -28,7 +28,7 @@ import (
 
 func TestIsASink(t *testing.T) {
 	t.Parallel()
-	users := search.Index{Name: "users", Selector: readside.Selector{Type: "user"}, Facets: []string{"name", "follows"}}
+	users := search.Index{Name: "users", Type: "user", Facets: []string{"name", "follows"}}
 	sinktest.Run(t, sinktest.Subject{
 		Refused: fmt.Sprintf(`{"type":"user","name":%q}`, strings.Repeat("x", 40_000)),
 		Open: func(t *testing.T, source readside.Store) feed.Sink {

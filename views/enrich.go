@@ -74,7 +74,7 @@ func Enrich[T any](ctx context.Context, db Store, docs []readside.Doc, with ...A
 		}
 		docs = make([]readside.Doc, len(docs))
 		for i, doc := range b.docs {
-			docs[i] = readside.Doc{Meta: readside.Meta{ID: doc.ID}, JSON: b.result[i].AppendJSON(nil)}
+			docs[i] = readside.Doc{ID: doc.ID, JSON: b.result[i].AppendJSON(nil)}
 		}
 	}
 	values, err := readside.DecodeAll[T](docs)

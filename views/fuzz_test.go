@@ -25,7 +25,7 @@ func FuzzCursor(f *testing.F) {
 	check(err)
 	f.Cleanup(func() { check(db.Close()) })
 	for i, a := range []string{`-1.5`, `9007199254740993`, `true`, `""`, `"a\u0000\n"`, `"é"`, `"é"`} {
-		doc := readside.Doc{Meta: readside.Meta{ID: fmt.Sprintf("id \"%d", i)}, JSON: fmt.Appendf(nil, `{"a":%s,"b":[1,"x"]}`, a)}
+		doc := readside.Doc{ID: fmt.Sprintf("id \"%d", i), JSON: fmt.Appendf(nil, `{"a":%s,"b":[1,"x"]}`, a)}
 		check(readside.Create(f.Context(), db, &doc))
 	}
 	v := views.View{Key: views.Fields("a", "b")}

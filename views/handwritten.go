@@ -12,7 +12,7 @@ import (
 
 func handwrittenRowPager(ctx context.Context, db Store, v View, q Query, docs bool) (pager[match], error) {
 	return handwrittenPager(ctx, db, v, q, index.HandwrittenQuery{Docs: docs}, func(key Key, row index.HandwrittenRow) match {
-		return match{Row: Row{Key: key, ID: row.ID, Values: row.Value}, Doc: row.Doc}
+		return match{Key: key, ID: row.ID, Values: row.Value, Doc: row.Doc}
 	})
 }
 

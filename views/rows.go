@@ -112,7 +112,7 @@ func rowPager(ctx context.Context, db Store, v View, q Query, docs bool) (pager[
 		rows, done, err := db.Indexes().NextRows(ctx, ix, &query, n)
 		matches := make([]match, len(rows))
 		for i, row := range rows {
-			matches[i] = match{Row: Row{Key: decodeKey(row.Key), ID: row.ID}, Doc: row.Doc}
+			matches[i] = match{Key: decodeKey(row.Key), ID: row.ID, Doc: row.Doc}
 			if row.Values != nil { // stores spell numbers and order members differently
 				matches[i].Values = rawjson.AppendCanonical(nil, rawjson.Parse(row.Values))
 			}

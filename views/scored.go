@@ -120,7 +120,7 @@ func (s scored) leaders(ctx context.Context, board keys.Key, n int) ([]entry, er
 
 func (s scored) read(ctx context.Context, span keys.Span, descending bool, limit int) ([]entry, error) {
 	var found []entry
-	q := index.RowQuery{Range: index.Range{Spans: []keys.Span{span}, Descending: descending}, Limit: limit}
+	q := index.RowQuery{Spans: []keys.Span{span}, Descending: descending, Limit: limit}
 	err := s.db.Indexes().EachRow(ctx, s.ix, q, func(row index.Row) {
 		found = append(found, entry{row.ID, row.Origin, scoreOf(row.Key)})
 	})

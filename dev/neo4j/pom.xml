@@ -20,7 +20,7 @@
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
-        <version>3.8.1</version>
+        <version>3.11.0</version>
         <configuration>
           <includeScope>runtime</includeScope>
           <outputDirectory>${neo4j.prefix}/lib</outputDirectory>

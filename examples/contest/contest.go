@@ -171,7 +171,7 @@ func (c *contest) vote(ctx context.Context, idea, by string) error {
 	}
 	// A handle has no colon, so no two pairs give one id.
 	id := fmt.Sprintf("vote:%s:%s", by, idea)
-	err := readside.Create(ctx, c.db, &Vote{Meta: readside.Meta{ID: id}, Idea: idea, By: by})
+	err := readside.Create(ctx, c.db, &Vote{ID: id, Idea: idea, By: by})
 	if errors.Is(err, readside.ErrExists) {
 		return refusal("You have voted for this idea already.")
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/readside/readside"
@@ -21,10 +22,9 @@ func (s *session) noteEmptyView(ctx context.Context, db views.Store, v views.Vie
 	}
 	ctx, cancel := context.WithTimeout(ctx, adviceWait)
 	defer cancel()
-	for range views.Rows(ctx, db, v, views.Query{Limit: 1}) {
-		return
+	if isEmpty(views.Rows(ctx, db, v, views.Query{Limit: 1})) {
+		s.note("The view %s has no rows at all. %s", v.Name, whatToCheck(v.Type, v.Where))
 	}
-	s.note("The view %s has no rows at all. %s", v.Name, whatToCheck(v.Type, v.Where))
 }
 
 func (s *session) noteEmptyLadder(ctx context.Context, db views.Store, l views.Ladder) {
@@ -38,10 +38,16 @@ func (s *session) noteEmptyLadder(ctx context.Context, db views.Store, l views.L
 func (s *session) noteEmptyEdge(ctx context.Context, g graph.Adjacency, e graph.Edge) {
 	ctx, cancel := context.WithTimeout(ctx, adviceWait)
 	defer cancel()
-	for range g.AllLinks(ctx, e) {
-		return
+	if isEmpty(g.AllLinks(ctx, e)) {
+		s.note("The edge %s has no links at all. %s", e.Name, whatToCheck(e.Type, e.Where))
 	}
-	s.note("The edge %s has no links at all. %s", e.Name, whatToCheck(e.Type, e.Where))
+}
+
+// isEmpty reports whether items ends with neither an item nor an error.
+func isEmpty[T any](items iter.Seq2[T, error]) bool {
+	empty := true
+	items(func(T, error) bool { empty = false; return false })
+	return empty
 }
 
 func whatToCheck(docType string, where readside.Where) string {

@@ -24,7 +24,7 @@ type initFlags struct {
 }
 
 func (s *session) initCommand() *cobra.Command {
-	f := initFlags{Options: propose.Options{Split: pairs{}, Stdin: os.Stdin}}
+	f := initFlags{Split: pairs{}, Stdin: os.Stdin}
 	cmd := &cobra.Command{
 		Use:   "init FILE...",
 		Short: "Propose a model for sample documents",

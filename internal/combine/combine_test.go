@@ -116,7 +116,7 @@ func TestARequestEndsWhenAllHaveLeft(t *testing.T) {
 func TestASlowRequestOpensASpareLane(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sent, release := make(chan []int, 3), make(chan struct{})
-		r := &rig{Combiner: Combiner[int, int]{MaxItems: 4, SpareLanes: 1, Patience: time.Second}}
+		r := &rig{MaxItems: 4, SpareLanes: 1, Patience: time.Second}
 		r.Send = func(_ context.Context, items []int) ([]int, error) {
 			sent <- items
 			<-release
@@ -157,7 +157,7 @@ func TestTimeoutCoversTheQueueAndTheRequest(t *testing.T) {
 func TestLanesSplitTheQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sizes, release := make(chan int, 4), make(chan struct{})
-		r := &rig{Combiner: Combiner[int, int]{MaxItems: 100, Lanes: 2}}
+		r := &rig{MaxItems: 100, Lanes: 2}
 		r.Send = func(_ context.Context, items []int) ([]int, error) {
 			sizes <- len(items)
 			<-release

@@ -79,7 +79,7 @@ func (c *Crowd) some(items []string, least, most int) []string {
 // members fall into two camps, which mostly trust their own.
 func (c *Crowd) members() (all []member) {
 	for i, handle := range c.users {
-		m := member{User: User{Meta: readside.Meta{ID: handle}, Email: handle + "@example.org"}}
+		m := member{ID: handle, Email: handle + "@example.org"}
 		m.Follows = c.some(slices.Delete(slices.Clone(c.users), i, i+1), 2, 6)
 		for j, other := range c.users[i+1:] {
 			switch sameCamp, chance := j%2 == 1, c.random.Float64(); {

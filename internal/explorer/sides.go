@@ -37,7 +37,7 @@ func (s side) url(key string) string {
 }
 
 func (s side) node(key string, weight float64) *node {
-	return &node{Ref: graph.Ref{Label: s.near.Label, Key: key}, Title: key, URL: s.url(key), Weight: weight}
+	return &node{Label: s.near.Label, Key: key, Title: key, URL: s.url(key), Weight: weight}
 }
 
 // ties holds, for some nodes, the sum of the links with each neighbour.

@@ -319,9 +319,9 @@ func TestMistypedFieldIsOneErrorBeforeAnyWrite(t *testing.T) {
 		{table, importer.Options{ID: []string{"sku"}, Rename: map[string]string{"sku": "key"}}, `--id names "sku", which is not among the fields ["id" "key" "name" "at"]`},
 		{table, importer.Options{Text: []string{"id"}}, `"id", but the columns are ["sku" "Name"]`},
 		{table, importer.Options{Split: map[string]string{"id": "|"}}, `"id", but the columns are ["sku" "Name"]`},
-		{table, importer.Options{Rename: map[string]string{"Nmae": ""}}, `--rename names "Nmae", which is not among the fields ["id" "sku" "name" "at" "Name"]`},
+		{table, importer.Options{Rename: map[string]string{"Naem": ""}}, `--rename names "Naem", which is not among the fields ["id" "sku" "name" "at" "Name"]`},
 		{lines, importer.Options{ID: []string{"id"}}, `--id names "id", which is not among the fields ["sku" "Name" "at"]`},
-		{lines, importer.Options{Rename: map[string]string{"Nmae": "n"}}, `--rename names "Nmae"`},
+		{lines, importer.Options{Rename: map[string]string{"Naem": "n"}}, `--rename names "Naem"`},
 	} {
 		good := writeFile(t, "good.csv", "id,sku,name,at\n1,2,3,4\n")
 		for _, file := range []string{writeFile(t, "data", c.text), "-"} {

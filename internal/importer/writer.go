@@ -61,7 +61,7 @@ func (w *writer) write(ctx context.Context, items []item) error {
 }
 
 func (it *item) doc(rev string) readside.Doc {
-	return readside.Doc{Meta: readside.Meta{ID: it.id, Rev: rev}, JSON: it.body}
+	return readside.Doc{ID: it.id, Rev: rev, JSON: it.body}
 }
 
 // put writes docs and calls settle with each one's own outcome: nil, a conflict

@@ -116,7 +116,7 @@ func (l *Layout) AppendMentions(dst []Mention, near string, row index.Row) []Men
 	nearKey, farKey := row.Key.Cut(1)
 	nearIsText, farIsText := swapIf(l.byTo, fromIsText, toIsText)
 	add := func(far string, isText bool) {
-		m := Mention{Link: Link{Weight: weight}, doc: row.ID, origin: row.Origin}
+		m := Mention{Weight: weight, doc: row.ID, origin: row.Origin}
 		m.From, m.To = swapIf(l.byTo, near, far)
 		if nearKey.IsText() {
 			m.spelling |= nearIsText

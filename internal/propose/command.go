@@ -16,11 +16,12 @@ type Command []string
 
 // String returns c as one line for a POSIX shell.
 func (c Command) String() string {
-	line := "readside"
+	var line strings.Builder
+	line.WriteString("readside")
 	for _, arg := range c {
-		line += " " + shellWord(arg)
+		line.WriteString(" " + shellWord(arg))
 	}
-	return line
+	return line.String()
 }
 
 var bareWord = regexp.MustCompile(`^[\w./-][\w./:,=+@-]*$`)
@@ -32,15 +33,16 @@ func shellWord(text string) string {
 	case isPrintable(text):
 		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 	}
-	escaped := "$'"
+	var escaped strings.Builder
+	escaped.WriteString("$'")
 	for _, b := range []byte(text) {
 		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
-			escaped += fmt.Sprintf(`\%03o`, b)
+			fmt.Fprintf(&escaped, `\%03o`, b)
 		} else {
-			escaped += string(b)
+			escaped.WriteString(string(b))
 		}
 	}
-	return escaped + "'"
+	return escaped.String() + "'"
 }
 
 func isPrintable(text string) bool {

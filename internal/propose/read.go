@@ -87,7 +87,7 @@ func (s *study) read(ctx context.Context, file string, split map[string]string, 
 		}
 		name, src = file, f
 	}
-	r := &reading{input: input{file: file}, untyped: s.census.newRoot(), lists: map[string]*listCounts{}}
+	r := &reading{file: file, untyped: s.census.newRoot(), lists: map[string]*listCounts{}}
 	note := func(line int, text string) {
 		if withNotes {
 			s.note(name, line, "%s", text)

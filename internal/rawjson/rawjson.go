@@ -68,8 +68,8 @@ func (o Object) Set(name string, json []byte) Object {
 
 // Without removes the named members in place.
 func (o Object) Without(names ...string) Object {
-	for i := len(o) - 1; i >= 0; i-- {
-		if slices.Contains(names, o[i].Name) {
+	for i, v := range slices.Backward(o) {
+		if slices.Contains(names, v.Name) {
 			o = append(o[:i], o[i+1:]...)
 		}
 	}

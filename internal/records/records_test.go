@@ -164,7 +164,10 @@ func TestFailedReadIsNotTakenForTheEnd(t *testing.T) {
 func TestPipedTableLeavesNoFile(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
-	for range records.Read(t.Context(), "", iotest.HalfReader(strings.NewReader("a\n1\n2\n")), nil) {
+	for _, err := range records.Read(t.Context(), "", iotest.HalfReader(strings.NewReader("a\n1\n2\n")), nil) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		break
 	}
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {

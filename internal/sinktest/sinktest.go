@@ -178,7 +178,7 @@ func testFencing(r *rig) {
 		})
 	}
 	racers.Wait()
-	late := feed.Change{Change: readside.Change{Doc: readside.Doc{Meta: readside.Meta{ID: "u1"}, JSON: []byte(`{"_id":"u1",` + user("n", 1, 2)[1:])}}}
+	late := feed.Change{Doc: readside.Doc{ID: "u1", JSON: []byte(`{"_id":"u1",` + user("n", 1, 2)[1:])}}
 	if err := r.sink.Commit(ctx, feed.Batch{Changes: []feed.Change{late}, Checkpoint: first}); !errors.Is(err, feed.ErrFenced) || won.Load() != 1 {
 		r.Errorf("%d commits of one version won, and a late one gave %v", won.Load(), err)
 	}

@@ -62,7 +62,7 @@ func mirrors(t *testing.T) (holder, caller *Folder) {
 }
 
 func put(ctx context.Context, db readside.Store, id string) error {
-	return readside.Put(ctx, db, &readside.Doc{Meta: readside.Meta{ID: id}, JSON: []byte(`{}`)})
+	return readside.Put(ctx, db, &readside.Doc{ID: id, JSON: []byte(`{}`)})
 }
 
 func TestStoreConformance(t *testing.T) {
@@ -96,12 +96,12 @@ func TestLongStreams(t *testing.T) {
 	_, mirror := mirrors(t)
 	batch := feed.Batch{Checkpoint: feed.Checkpoint{Version: 1, Generation: 1, Built: true}}
 	doc := func(prefix string, i int) readside.Doc {
-		return readside.Doc{Meta: readside.Meta{ID: fmt.Sprint(prefix, i)}, JSON: fmt.Appendf(nil, `{"_id":"%s%d"}`, prefix, i)}
+		return readside.Doc{ID: fmt.Sprint(prefix, i), JSON: fmt.Appendf(nil, `{"_id":"%s%d"}`, prefix, i)}
 	}
 	for i := range n {
 		batch.Changes = append(batch.Changes,
-			feed.Change{Change: readside.Change{Doc: doc("extra", i)}},
-			feed.Change{Change: readside.Change{Doc: doc("dead", i), Deleted: true}, DeadLetter: &feed.DeadLetter{Reason: "test"}})
+			feed.Change{Doc: doc("extra", i)},
+			feed.Change{Doc: doc("dead", i), Deleted: true, DeadLetter: &feed.DeadLetter{Reason: "test"}})
 	}
 	is(t, mirror.Sink().Commit(ctx, batch), nil)
 	counts := map[feed.DifferenceKind]int{}
@@ -109,7 +109,8 @@ func TestLongStreams(t *testing.T) {
 		is(t, err, nil)
 		counts[feed.DifferenceKind(letter.Reason)]++
 	}
-	for range mirror.Sink().DeadLetters(ctx) {
+	for _, err := range mirror.Sink().DeadLetters(ctx) {
+		is(t, err, nil)
 		break
 	}
 	is(t, mirror.Sink().Compare(ctx, func(yield func(readside.Doc, error) bool) {

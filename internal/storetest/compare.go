@@ -70,7 +70,7 @@ func (f fixture) apply(bodies map[string]string) {
 		old, err := readside.Get[readside.Doc](f.Context(), f.db, id)
 		switch {
 		case body != "":
-			docs = append(docs, readside.Doc{Meta: readside.Meta{ID: id, Rev: old.Rev}, JSON: []byte(body)})
+			docs = append(docs, readside.Doc{ID: id, Rev: old.Rev, JSON: []byte(body)})
 		case err == nil:
 			f.ok(readside.Delete(f.Context(), f.db, id))
 		}

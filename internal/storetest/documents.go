@@ -56,16 +56,16 @@ func testCreateAndGet(f fixture) {
 
 func testPut(f fixture) {
 	ctx := f.Context()
-	doc := idea{Meta: readside.Meta{ID: "a"}}
+	doc := idea{ID: "a"}
 	f.ok(readside.Put(ctx, f.db, &doc))
 	stale := doc
 	doc.Votes = 1
 	f.ok(readside.Put(ctx, f.db, &doc))
 	stale.Votes = 1 // the very same change is still a second one
 	f.fails(readside.Put(ctx, f.db, &stale), readside.ErrConflict)
-	f.fails(readside.Put(ctx, f.db, &idea{Meta: readside.Meta{ID: "a"}}), readside.ErrConflict)
-	f.fails(readside.Put(ctx, f.db, &idea{Meta: readside.Meta{ID: "a", Rev: "nonsense"}}), readside.ErrConflict)
-	f.fails(readside.Put(ctx, f.db, &idea{Meta: readside.Meta{ID: "never", Rev: doc.Rev}}), readside.ErrConflict)
+	f.fails(readside.Put(ctx, f.db, &idea{ID: "a"}), readside.ErrConflict)
+	f.fails(readside.Put(ctx, f.db, &idea{ID: "a", Rev: "nonsense"}), readside.ErrConflict)
+	f.fails(readside.Put(ctx, f.db, &idea{ID: "never", Rev: doc.Rev}), readside.ErrConflict)
 	f.fails(readside.Put(ctx, f.db, raw(`{"_id":"never","_rev":"3-abcdef"}`)), readside.ErrConflict)
 	f.fails(readside.Put(ctx, f.db, &struct{ *readside.Meta }{}), readside.ErrInvalid)
 	f.fails(readside.Put(ctx, f.db, (*idea)(nil)), readside.ErrInvalid)
@@ -100,7 +100,7 @@ var awkwardIDs = []string{
 func testAwkwardIDs(f fixture) {
 	ctx := f.Context()
 	for _, id := range awkwardIDs {
-		f.ok(readside.Create(ctx, f.db, &idea{Meta: readside.Meta{ID: id}, Title: id}))
+		f.ok(readside.Create(ctx, f.db, &idea{ID: id, Title: id}))
 	}
 	f.equal(ids(collect(f, readside.List[readside.Doc](ctx, f.db, readside.Selector{}))), slices.Sorted(slices.Values(awkwardIDs)))
 	for _, id := range awkwardIDs {
@@ -323,7 +323,7 @@ func testConcurrentCreates(f fixture) {
 		} else {
 			f.fails(err, readside.ErrExists)
 		}
-		own := idea{Meta: readside.Meta{ID: fmt.Sprint("own", i)}, Votes: i}
+		own := idea{ID: fmt.Sprint("own", i), Votes: i}
 		f.fails(readside.Create(f.Context(), f.db, &own), nil)
 		got, err := readside.Get[idea](f.Context(), f.db, own.ID)
 		f.fails(err, nil)
@@ -342,7 +342,7 @@ func testRules(t *testing.T, open Open) {
 		return errNegative
 	}})}
 	ctx := f.Context()
-	f.ok(readside.Create(ctx, f.db, &idea{Meta: readside.Meta{ID: "a"}, Title: "t"}))
+	f.ok(readside.Create(ctx, f.db, &idea{ID: "a", Title: "t"}))
 	err := readside.Create(ctx, f.db, &idea{Votes: -1})
 	f.fails(err, errNegative)
 	f.fails(err, readside.ErrInvalid)

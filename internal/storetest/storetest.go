@@ -109,7 +109,7 @@ func (f fixture) load(texts ...string) {
 // replace creates or overwrites a document.
 func (f fixture) replace(id, body string) {
 	f.Helper()
-	doc := readside.Doc{Meta: readside.Meta{ID: id}, JSON: []byte(body)}
+	doc := readside.Doc{ID: id, JSON: []byte(body)}
 	if old, err := readside.Get[readside.Doc](f.Context(), f.db, id); err == nil {
 		doc.Rev = old.Rev
 	}
