@@ -21,7 +21,7 @@ var totalWords = func() map[string]sense {
 	for s, list := range map[sense]string{
 		maybeSum: "total,totals,totale,totaal,totalt,sum,summe,summa,suma,soma,somme,gesamt,insgesamt,ergebnis,razem,celkem,toplam," +
 			"итог,итого,всего,合計,合计,集計,汇总,합계,요약",
-		surelySum: "subtotal,subtotals,sub-total,sub total,subtotale,subtotaal,sous-total,zwischensumme,teilergebnis,delsumma,小計,小计,소계," +
+		surelySum: "subtotal,subtotals,sub-total,sub total,subtotale,subtotaal,sous-total,sous total,zwischensumme,teilergebnis,delsumma,小計,小计,소계," +
 			"total général,total general,total geral,totale complessivo,eindtotaal,gesamtsumme,gesamtergebnis,общий итог,総計,总计,총합계",
 		statistic: "count,average,max,min,product,stddev,var",
 	} {
@@ -58,7 +58,7 @@ func labelIn(cell string) (label, bool) {
 	if cell == "" || unicode.IsDigit(rune(cell[0])) && unicode.IsDigit(rune(cell[len(cell)-1])) {
 		return label{}, false
 	}
-	cell = strings.TrimRight(strings.TrimSuffix(cell, ":"), " ")
+	cell = strings.TrimRightFunc(cell, func(c rune) bool { return c == ':' || c == '：' || unicode.IsSpace(c) })
 	if l, ok := labelOf(cell, ""); ok {
 		return l, true
 	}

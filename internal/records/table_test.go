@@ -57,7 +57,7 @@ var tableExamples = []example{
 
 	{name: "total", text: "id,n\n1,5\n2,7\nTotal,12\n", want: []string{`2 {"id":1,"n":5}`, `3 {"id":2,"n":7}`, `4 ? row of totals`}},
 	{name: "total among names", text: "a;n\nx;5,50 €\ny;7 €\nSumme:;12,50 €\n", want: []string{`2 ? is text`, `2 {"a":"x","n":"5,50 €"}`, `3 {"a":"y","n":"7 €"}`, `4 ? row of totals`}},
-	{name: "total that is a mean", text: "a,b,n\nx,y,5\nx,y,7\n,Total,6\n", want: []string{`2 {"a":"x","b":"y","n":5}`, `3 {"a":"x","b":"y","n":7}`, `4 ? row of totals`}},
+	{name: "total that is a mean", text: "a,b,n\nx,y,5\nx,y,7\n,Total,6\n", want: []string{`4 ? may be a record`, `2 {"a":"x","b":"y","n":5}`, `3 {"a":"x","b":"y","n":7}`, `4 {"b":"Total","n":6}`}},
 	{name: "total without a label", text: "a,n\nw,1\nx,1\ny,1\nz,2\n,5\n", want: []string{`2 {"a":"w","n":1}`, `3 {"a":"x","n":1}`, `4 {"a":"y","n":1}`, `5 {"a":"z","n":2}`, `6 ? row of totals`}},
 	{name: "a gap and no sum", text: "a,n\nw,1\nx,1\ny,1\nz,2\n,6\n", want: []string{`2 {"a":"w","n":1}`, `3 {"a":"x","n":1}`, `4 {"a":"y","n":1}`, `5 {"a":"z","n":2}`, `6 {"n":6}`}},
 	{name: "a sum by chance", text: "a,n\nx,1\ny,2\n,3\n", want: []string{`2 {"a":"x","n":1}`, `3 {"a":"y","n":2}`, `4 {"n":3}`}},

@@ -35,24 +35,40 @@ func (t tally) sum(column int, n notation) float64 {
 	return t.sums[column][n]
 }
 
-// explains reports whether cells hold sums of the rows that t has gained since an
-// earlier state. Beside a label one is enough, unless it may be a row number, where
-// 3 follows 1 and 2. Otherwise every number must be a sum, or repeat the one above
-// as a year would.
-func (t tally) explains(cells, above []string, since tally, labelled bool) bool {
-	found, missed := false, false
+// A fit is how well a row's numbers match the sums of other rows.
+type fit uint8
+
+const (
+	noFit    fit = iota
+	looseFit     // It may well be chance: there is one term, or a small sum among numbers that miss.
+	closeFit
+)
+
+// fit compares cells with the sums of the rows that t has gained since an earlier
+// state. Beside a label one sum of several terms is enough, unless it may be a row
+// number, where 3 follows 1 and 2. Otherwise every number must be a sum, or repeat
+// the one above as a year would.
+func (t tally) fit(cells, above []string, since tally, labelled bool) fit {
+	const unlikely = 100 // A sum of enough terms that is this large is no accident.
+	terms, matches, misses, enough, striking := t.rows-since.rows, 0, 0, false, false
 	for i, cell := range cells {
 		switch {
 		case !looksNumeric(cell):
-		case !isAmount(cell, func(n notation) float64 { return t.sum(i, n) - since.sum(i, n) }):
-			missed = missed || cell != above[i]
-		case labelled && decimalPoint.amount(cell) != decimalPoint.amount(above[i])+1:
-			return true
-		default:
-			found = true
+		case isAmount(cell, func(n notation) float64 { return t.sum(i, n) - since.sum(i, n) }):
+			matches++
+			enough = enough || labelled && terms > 1 && decimalPoint.amount(cell) != decimalPoint.amount(above[i])+1
+			striking = striking || terms >= enoughTerms && max(decimalPoint.amount(cell), decimalComma.amount(cell)) >= unlikely
+		case cell != above[i]:
+			misses++
 		}
 	}
-	return found && !missed
+	switch {
+	case matches == 0 || misses > 0 && !enough:
+		return noFit
+	case striking || terms > 1 && matches > misses:
+		return closeFit
+	}
+	return looseFit
 }
 
 // isMultiple reports whether some column adds up to a few times its cell, as it
@@ -79,14 +95,14 @@ func isAmount(cell string, want func(notation) float64) bool {
 	return false
 }
 
-// amount returns the number in cell, without any currency sign, or 0. Accountants
-// put a negative one in brackets.
+// amount returns the number in cell, without any currency or percent sign, or 0.
+// Accountants put a negative one in brackets.
 func (n notation) amount(cell string) float64 {
 	number, _ := n.read(strings.Map(func(c rune) rune {
 		switch {
 		case c == '(':
 			return '-'
-		case c == ')' || unicode.In(c, unicode.Sc, unicode.Zs):
+		case c == ')' || c == '%' || unicode.In(c, unicode.Sc, unicode.Zs):
 			return -1
 		}
 		return c

@@ -97,6 +97,7 @@ type level struct {
 	suspects         []suspect // Only those with a sign.
 	size, sums, gaps int
 	terms            int // How many rows the sums cover.
+	best             fit
 
 	// Of the latest suspect, which may yet turn out to add up the rows below it.
 	latest       suspect
@@ -151,7 +152,7 @@ func (t *table) findTotals() error {
 	var line int
 	var doubt, advice string
 	switch {
-	case len(doubts) > 0:
+	case len(doubts) > 0 && (!q.hidden || slices.Min(doubts) < q.last):
 		line, advice = slices.Min(doubts), "pass --totals skip to leave such rows out"
 		doubt = fmt.Sprintf("this row may be a record, or a total of other rows that sums would count again (%d in all)", len(doubts))
 	case q.hidden:
@@ -197,8 +198,8 @@ func (q *inquiry) add(r row, s suspect, as role, isSuspect bool) {
 		}
 		q.close(l)
 		for _, since := range []tally{q.lastSum, l.footed, {}} {
-			if s.summed = as.sense != statistic && q.footed.explains(r.cells, q.above, since, labelled); s.summed {
-				l.terms += q.footed.rows - since.rows
+			if f := q.footed.fit(r.cells, q.above, since, labelled); f != noFit && as.sense != statistic {
+				s.summed, l.terms, l.best = true, l.terms+q.footed.rows-since.rows, max(l.best, f)
 				q.confirmed = labelled && !s.own && since.rows == 0 && q.lastSum.rows > 0
 				break
 			}
@@ -226,8 +227,10 @@ func (q *inquiry) close(l *level) {
 	if s.line == 0 {
 		return
 	}
-	if !s.summed && l.word != "" && l.sense != statistic && q.headed.explains(l.cells, q.above, l.head, true) {
-		s.summed, l.terms = true, l.terms+q.headed.rows-l.head.rows
+	if !s.summed && l.word != "" && l.sense != statistic {
+		if f := q.headed.fit(l.cells, q.above, l.head, true); f != noFit {
+			s.summed, l.terms, l.best = true, l.terms+q.headed.rows-l.head.rows, max(l.best, f)
+		}
 	}
 	if l.size++; s.summed {
 		l.sums++
@@ -240,27 +243,32 @@ func (q *inquiry) close(l *level) {
 	}
 }
 
-// judge reports whether s is a total, or else whether it may well be one.
+// judge reports whether s is a total, or else whether it may well be one. To skip
+// a record is worse than to ask, so a word that may be a name takes sums to prove it.
 func (q *inquiry) judge(l *level, s suspect) (total, doubtful bool) {
 	isLast := s.line == q.last && l.size == 1
-	addsUp := 2*l.sums >= l.size && l.terms > l.sums // More than repeating the row before.
+	mostly := 2*l.sums >= l.size
+	addsUp := mostly && l.terms > l.sums // More than repeating the row before.
+	proved := mostly && (l.sums > 1 || l.best == closeFit)
+	hasGrand := q.levels[role{l.column, l.word, l.sense, true, true}] != nil
 	switch {
 	case l.word == "":
 		addsUp = addsUp && l.sums == l.size && l.terms >= enoughTerms
-		return addsUp && (l.size > 1 || isLast && s.gap), addsUp && s.gap
+		return addsUp && (l.size > 1 || isLast && s.gap && l.column == 0), addsUp && s.gap
 	case s.own:
 		return false, s.summed && (addsUp && l.sums > 1 || s.named && s.gap || l.isSure())
-	case s.named && q.levels[role{l.column, l.word, l.sense, true, true}] != nil:
-		return true, false
 	case l.sense == statistic:
-		return l.grand && q.levels[role{column: l.column, word: l.word, sense: statistic}] != nil, false
-	case s.gap && (l.isSure() || s.named && (s.summed || addsUp)),
-		isLast && l.bare && !s.text && (s.gap || s.summed):
-		return true, false
-	case s.summed && (addsUp || l.isSure()):
-		return s.gap || s.named || l.isSure() || q.confirmed, true
+		return false, hasGrand && q.levels[role{column: l.column, word: l.word, sense: statistic}] != nil
+	case l.isSure():
+		return (s.summed || s.gap) && (proved || l.grand) || s.summed && isLast, s.summed || s.gap || l.grand && isLast
+	case s.named:
+		return s.gap && (proved || hasGrand) || s.summed && (proved && addsUp || hasGrand), s.gap || addsUp || hasGrand
+	case !l.bare: // As in Total Recall.
+		return s.summed && proved && l.sums > 1 && (s.gap || q.confirmed), proved && addsUp
 	}
-	return false, addsUp || s.gap && (s.named || l.bare && l.gaps > max(l.size/2, 1))
+	foot := isLast && !s.text
+	return s.summed && proved && (foot || s.gap || q.confirmed),
+		addsUp || foot && (s.gap || s.summed) || s.gap && l.gaps > max(l.size/2, 1)
 }
 
 // skipNote is what the user hears of a total.
