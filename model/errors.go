@@ -21,10 +21,11 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	cause := redact.Message(fmt.Sprint(e.Err)) // it may quote an address that is in the wrong field
 	if e.Line == 0 {
-		return fmt.Sprintf("%s: %v", e.File, e.Err)
+		return fmt.Sprintf("%s: %s", e.File, cause)
 	}
-	return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err)
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, cause)
 }
 
 // Unwrap returns the cause, and [readside.ErrInvalid].

@@ -75,6 +75,15 @@ var faults = []struct {
 	{"fence", "```yaml\nviews: {}\n```", 1, "fence"},
 	{"indentation", "store: x\nviews:\n  a: {key: a}\n  b: {key: a}\n c: {key: a}\nladders:", 5, "check the indentation"},
 	{"open bracket", "views:\n  a: {key: a}\n  b: {key: a\n  c: {key: a}\n", 3, "brackets"},
+	{"open bracket at the end", "views:\n  a: {key: [a, b\n\n# c\n", 2, "stopped at line 5"},
+	{"open quote", "store: x\nmirror: \"m\nviews:\n  a: {key: a}\n", 2, "quotes"},
+	{"no colon", view("type: a\n    key a\n  w: {key: a}"), 4, "colon"},
+	{"carriage returns", "store: x\rviews:\r  a: {key: a}\r b: x\r", 4, "indentation"},
+	{"backslash", "\nstore: \"C:\\data\"", 2, "single quotes"},
+	{"backslash and U", "\nstore: \"C:\\Users\"", 2, "single quotes"},
+	{"version", "%YAML 1.2\n---\nstore: x", 1, "remove the %YAML line"},
+	{"bad tag", "\nstore: !a^b c", 2, "a tag has a character that is not allowed;"},
+	{"control character", strings.Repeat("# é\r\n", 2000) + "store: \x01\n\n", 2001, "save the file as UTF-8"},
 	{"not UTF-8", view("type: caf\xe9\n    key: a"), 3, "save the file as UTF-8"},
 	{"no anchor", "store: x\n\nviews: *v\n", 3, "no anchor"},
 	{"second document", "views: {}\n---\nladders: {}", 3, "second YAML document"},
@@ -131,6 +140,8 @@ func TestNoErrorShowsAPassword(t *testing.T) {
 		"views:\n  store: http://admin:hunter2@host/db",
 		"views:\n  http://admin:hunter2@host/db: {}",
 		"http://admin:hunter2@host/db:",
+		"type_field: http://admin:hunter2@db.example/db",
+		"views: {v: {key: 'http://admin:hunter2@db..example/db'}}",
 	} {
 		m, err := model.Parse("m.yaml", []byte(text))
 		if err == nil {

@@ -7,9 +7,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"sort"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
@@ -46,7 +44,7 @@ func (s *source) parse(data []byte) value {
 	documents, err := decode(s.text)
 	switch {
 	case err != nil:
-		s.failAt(s.locate(err), explain(err))
+		s.failSyntax(err)
 	case len(documents) > 1:
 		s.failAt(documents[1].Line, errors.New("a second YAML document starts here; remove the --- above it"))
 	case len(documents) == 1:
@@ -73,40 +71,41 @@ func decode(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// locate returns the line of a syntax error: the first at which the file, cut
-// off there, gives that error. The parser's own line is often missing, or that
-// of the enclosing block.
-func (s *source) locate(syntax error) int {
-	var ends []int
-	end := 0
-	for line := range bytes.Lines(s.text) {
-		end += len(line)
-		if ends = append(ends, end); !utf8.Valid(line) {
-			break // the parser may notice only on the next line
-		}
+// failSyntax reports an error of the parser on the line that most likely needs mending.
+func (s *source) failSyntax(err error) {
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		s.failAt(0, errors.New("this is not YAML"))
+		return
 	}
-	return 1 + sort.Search(len(ends)-1, func(i int) bool {
-		_, err := decode(s.text[:ends[i]])
-		return err != nil && err.Error() == syntax.Error()
-	})
+	line, err := syntax.Mark.Line, explain(syntax.Message)
+	switch start := syntax.ContextMark.Line; {
+	case line == 0: // a fault in the encoding has only an offset
+		line = 1 + len(lineEnd.FindAll(s.text[:min(syntax.Mark.Index, len(s.text))], -1))
+	case 0 < start && start < line && unclosed.MatchString(syntax.ContextMsg):
+		line, err = start, fmt.Errorf("%w (reading stopped at line %d)", err, line)
+	}
+	s.failAt(line, err)
 }
 
-// problemIn returns a syntax error without its place.
-func problemIn(syntax error) string {
-	if e, ok := errors.AsType[*yaml.LoadError](syntax); ok {
-		return e.Message
-	}
-	return syntax.Error()
-}
+var (
+	lineEnd = regexp.MustCompile(`\r\n?|\n`)
+	// unclosed matches the contexts in which the parser runs on past a missing bracket, quote or colon.
+	unclosed = regexp.MustCompile(`flow (mapping|sequence)|quoted scalar|simple key`)
+)
 
-// explain rewords a syntax error. It does not wrap it, and drops the only message
-// in which the parser quotes the file.
-func explain(syntax error) error {
-	problem := problemIn(syntax)
+// explain rewords a syntax error, and drops the messages in which the parser quotes the file.
+func explain(problem string) error {
 	advice := "check the indentation, brackets and quotes"
 	switch {
 	case strings.HasPrefix(problem, "unknown anchor"):
 		problem, advice = "an alias has no anchor above it", "quote text that starts with *"
+	case strings.HasSuffix(problem, "in a YAML tag"):
+		problem, advice = "a tag has a character that is not allowed", "quote text that starts with !"
+	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexadecimal"):
+		advice = `put text with a backslash, such as a Windows path, in single quotes`
+	case strings.Contains(problem, "incompatible YAML"):
+		advice = "remove the %YAML line"
 	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"):
 		advice = "save the file as UTF-8 text"
 	case strings.HasPrefix(problem, "mapping values"), strings.Contains(problem, "expected ':'"):
