@@ -11,6 +11,7 @@ import org.neo4j.configuration.ssl.ClientAuth;
 import org.neo4j.configuration.ssl.SslPolicyConfig;
 import org.neo4j.configuration.ssl.SslPolicyScope;
 import org.neo4j.dbms.api.DatabaseManagementServiceBuilder;
+import org.neo4j.kernel.internal.Version;
 
 /**
  * Serves Bolt on 127.0.0.1 until it is terminated. The arguments are a folder for the data and a
@@ -47,12 +48,15 @@ public class Server {
       System.err.println("the default database did not become available");
       System.exit(1);
     }
+    var system = service.database(GraphDatabaseSettings.SYSTEM_DATABASE_NAME);
+    // Cypher 25 is the default of an installed server, but not of an embedded one.
+    if (!Version.getNeo4jVersion().startsWith("5.")) {
+      system.executeTransactionally("ALTER DATABASE neo4j SET DEFAULT LANGUAGE CYPHER 25");
+    }
     if (secure) {
-      service
-          .database(GraphDatabaseSettings.SYSTEM_DATABASE_NAME)
-          .executeTransactionally(
-              "ALTER USER neo4j SET PASSWORD $password CHANGE NOT REQUIRED",
-              Map.of("password", URLDecoder.decode(args[3], StandardCharsets.UTF_8)));
+      system.executeTransactionally(
+          "ALTER USER neo4j SET PASSWORD $password CHANGE NOT REQUIRED",
+          Map.of("password", URLDecoder.decode(args[3], StandardCharsets.UTF_8)));
     }
     Files.createFile(home.resolve("ready"));
     Thread.currentThread().join();
