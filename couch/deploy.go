@@ -104,6 +104,13 @@ func (x *indexes) deploy(ctx context.Context, views []*view, m *meter) error {
 // build publishes d once its index is finished. CouchDB names an index by the
 // source of its views, so the one built under the staging id serves both.
 func (x *indexes) build(ctx context.Context, d design, m *meter) error {
+	info, err := x.client.info(ctx)
+	if err != nil {
+		return err
+	}
+	if info.Props.Partitioned { // where a view would answer for one partition at a time
+		d.Options = map[string]any{"partitioned": false}
+	}
 	staged := d
 	staged.ID += stagingSuffix
 	if err := x.create(ctx, staged); err != nil {

@@ -2,6 +2,7 @@ package couch_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/readside/readside"
 	"github.com/readside/readside/couch"
+	"github.com/readside/readside/internal/testenv"
 	"github.com/readside/readside/views"
 )
 
@@ -185,4 +187,16 @@ func TestTooManyRows(t *testing.T) {
 
 	prune(t, db)
 	check(t, readside.Put(t.Context(), db, raw("%s", wide)))
+}
+
+func TestPartitionedDatabase(t *testing.T) {
+	address := testenv.CouchDatabase(t)
+	call(t, http.MethodPut, address+"?partitioned=true", "")
+	db := open(t, address, nil)
+	errs := itemErrors(t, db, *raw(`{"_id":"a:1","k":1}`), *raw(`{"_id":"no partition","k":1}`), *raw(`{"_id":"b:1","k":1}`))
+	check(t, errors.Join(errs[0], errs[2]))
+	fails(t, errs[1], readside.ErrInvalid)
+	check(t, views.Deploy(t.Context(), db, byK))
+	expectCount(t, db, 1, 2)
+	equal(t, prune(t, db), 1)
 }

@@ -28,6 +28,7 @@ type design struct {
 	Rev      string         `json:"_rev,omitempty"`
 	Language string         `json:"language"`
 	Views    map[string]any `json:"views"` // each a designView, and their library
+	Options  map[string]any `json:"options,omitempty"`
 	Manifest manifest       `json:"readside"`
 }
 
