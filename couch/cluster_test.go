@@ -58,9 +58,12 @@ func TestCluster(t *testing.T) {
 
 	t.Run("conformance", conformanceLosingANode)
 	t.Run("feed", feedLosingANode)
+	t.Run("partitions", TestPartitionedDatabase)
+	t.Run("member", aMemberWritesPastAValidator)
 	t.Run("fresh writes", writesAreSeen)
 	t.Run("slow node", aSlowNodeUndoesNoDeletion)
 	t.Run("returning node", aReturningNodeHidesNoOwnWrite)
+	t.Run("closed writer", aReturningNodeHidesNoWriteOfAClosedDB)
 	t.Run("stale copy", aStaleCopyShowsNoDeletedDocument)
 	t.Run("stale branch", aStaleCopyKeepsNoVersionOfItsOwn)
 	t.Run("follower", aFollowerOutlivesEachNode)
@@ -213,6 +216,45 @@ func aStaleCopyKeepsNoVersionOfItsOwn(t *testing.T) {
 	docs.delete()
 	kill(t, "2")
 	docs.expectGone()
+}
+
+// A copy that is behind refuses a deletion, and a command exits without a query.
+func aReturningNodeHidesNoWriteOfAClosedDB(t *testing.T) {
+	db, address := fresh(t)
+	reader, deleter := open(t, address, nil), open(t, address, nil)
+	docs := doomed{t, db}
+	docs.create()
+	revive := docs.leaveBehind()
+	list := func() []readside.Doc {
+		return collect(t, readside.List[readside.Doc](t.Context(), reader, readside.Selector{IDPrefix: "doomed"}))
+	}
+	for _, doc := range list() {
+		check(t, readside.Put(t.Context(), db, raw(`{"_id":%q,"_rev":%q,"k":1}`, doc.ID, doc.Rev)))
+	}
+	revive()
+	var deleting sync.WaitGroup
+	for _, id := range numbered(20, "doomed%d") {
+		deleting.Go(func() { check(t, readside.Delete(t.Context(), deleter, id)) })
+	}
+	deleting.Wait()
+	check(t, deleter.Close())
+	for range 30 {
+		equal(t, len(list()), 0)
+	}
+}
+
+// The local documents that go with a cluster's writes and queries need no rights.
+func aMemberWritesPastAValidator(t *testing.T) {
+	_, address := fresh(t)
+	call(t, http.MethodPut, testenv.CouchDB(t)+"/_users/org.couchdb.user:ann?w=3", `{"name":"ann","password":"pw","roles":[],"type":"user"}`)
+	call(t, http.MethodPut, address+"/_security", `{"members":{"names":["ann"]}}`)
+	call(t, http.MethodPut, address+"/_design/rules?w=3", `{"validate_doc_update":"function (doc) { if (!doc.k) throw({forbidden: 'no k'}) }"}`)
+	db := open(t, strings.Replace(address, "admin:readside", "ann:pw", 1), nil)
+	errs := itemErrors(t, db, *raw(`{"_id":"good","k":1}`), *raw(`{"_id":"bad"}`))
+	check(t, errs[0])
+	fails(t, errs[1], readside.ErrInvalid)
+	equal(t, len(collect(t, readside.List[readside.Doc](t.Context(), db, readside.Selector{}))), 1)
+	equal(t, len(changes(t, db, readside.ChangesQuery{}).Changes), 1)
 }
 
 func aReturningNodeHidesNoOwnWrite(t *testing.T) {

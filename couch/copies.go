@@ -32,6 +32,9 @@ type copies struct {
 	client *client
 	count  atomic.Int64
 	rounds combine.Combiner[struct{}, struct{}]
+	// revised is set once a revision has been written on top of another. Only such
+	// a write can be refused by a copy that is behind.
+	revised atomic.Bool
 
 	mu      sync.Mutex
 	writing map[string]chan struct{} // closed when the request with this id is over
@@ -125,14 +128,20 @@ func (c *copies) progress() (dropped, resent, noted int) {
 	return c.dropped, c.resent, c.dropped + len(c.lagging)
 }
 
+// flush returns when the running copies have this client's earlier writes.
+func (c *copies) flush(ctx context.Context) (err error) {
+	if _, resent, noted := c.progress(); resent < noted {
+		_, err = c.rounds.Do(ctx, []struct{}{{}})
+	}
+	return err
+}
+
 // level makes a read that one copy of each shard answers, as if all had this
 // client's earlier writes. It may call read twice.
 func (c *copies) level(ctx context.Context, read func() error) error {
-	_, resent, noted := c.progress()
-	if resent < noted {
-		if _, err := c.rounds.Do(ctx, []struct{}{{}}); err != nil {
-			return err
-		}
+	_, _, noted := c.progress()
+	if err := c.flush(ctx); err != nil {
+		return err
 	}
 	dropped, _, _ := c.progress()
 	if err := read(); err != nil || dropped >= noted {

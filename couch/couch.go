@@ -145,7 +145,15 @@ func (db *DB) Kivik() *kivik.DB { return db.kivik }
 
 // Close interrupts the calls under way and releases the connections. Later calls
 // return [readside.ErrClosed]. It may be called more than once.
+//
+// On a cluster it first takes up to five seconds to give its last updates and
+// deletions to any running copy that is behind, so that the next program sees them.
 func (db *DB) Close() error {
+	if db.client.copies.revised.Load() {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		_ = db.client.copies.flush(ctx) // they are durable either way
+	}
 	db.client.close()
 	return nil
 }

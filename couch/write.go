@@ -253,6 +253,9 @@ func (d *documents) bulkDocs(ctx context.Context, edits []edit) []readside.Writt
 		if results[i].Err = result.outcome(edits[i].id, status); results[i].Err == nil {
 			results[i].Rev = result.Rev
 			d.client.copies.wrote(result.ID)
+			if leadingNumber(result.Rev) > 1 {
+				d.client.copies.revised.Store(true)
+			}
 		}
 	}
 	return results
