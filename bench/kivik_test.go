@@ -91,13 +91,20 @@ func (db bare) build(docs int, together bool) {
 	counts := make([]int, len(fourMaps))
 	var group errgroup.Group
 	for i, view := range slices.Sorted(maps.Keys(fourMaps)) {
-		group.Go(func() error {
+		count := func() error {
 			rows := db.Query(db.b.Context(), designOf(view), view)
 			defer rows.Close()
 			if !rows.Next() {
 				return rows.Err()
 			}
 			return rows.ScanValue(&counts[i])
+		}
+		group.Go(func() error {
+			for { // a query times out after a minute, while the build goes on
+				if err := count(); err == nil || !strings.Contains(err.Error(), "reasonable amount of time") {
+					return err
+				}
+			}
 		})
 	}
 	check(db.b, group.Wait())
