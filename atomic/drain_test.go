@@ -235,6 +235,22 @@ func TestDrainReportsFailuresAndGoesOn(t *testing.T) {
 	}
 }
 
+// The third batch is large enough to go in two requests, and each has a failure.
+func TestDrainAccountsForBothHalvesOfABatch(t *testing.T) {
+	f, ctx := setUp(t), t.Context()
+	f.fill(2100)
+	ok(t, f.Update(ctx, atomic.ID(600), atomic.Set("x", "text")))
+	ok(t, f.Update(ctx, atomic.ID(2000), atomic.Set("x", "text")))
+	action := atomic.Apply(atomic.Set("state", "new"), atomic.Inc("n", 1), atomic.Inc("x", 1))
+	report, err := f.Drain(ctx, old(), action, &atomic.DrainOptions{BatchTime: time.Hour})
+	assert.Is(t, err, atomic.ErrNoProgress)
+	assert.Equal(t, len(report.Failed), 2)
+	for _, failure := range report.Failed {
+		assert.Is(t, failure.Err, readside.ErrInvalid)
+	}
+	assert.Equal(t, []int64{report.Changed, f.count(atomic.Eq("n", 1))}, []int64{2098, 2098})
+}
+
 func TestDrainNeverLoops(t *testing.T) {
 	f, ctx := setUp(t), t.Context()
 	f.fill(300)

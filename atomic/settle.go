@@ -6,12 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/readside/readside/internal/retry"
 )
@@ -22,6 +24,8 @@ const (
 	// futileBatch is how many documents, all still matching after the first
 	// update, show that it is the update that is wrong.
 	futileBatch = 10
+	// minHalved is the fewest documents that are worth two requests.
+	minHalved = 1000
 )
 
 // settle acts on docs until each has stopped matching or is given up on.
@@ -67,7 +71,7 @@ func (d *drain) settle(ctx context.Context, docs []bson.Raw) (err error) {
 
 // act may repeat a write whose outcome is unknown, since the filter goes with it.
 func (d *drain) act(ctx context.Context, docs []bson.Raw) (*toll, error) {
-	write, t := d.writeMany, &toll{failures: map[string]error{}}
+	write, t := d.writeHalves, &toll{failures: map[string]error{}}
 	if d.action.rewrite != nil {
 		write = d.writeEach
 	}
@@ -88,6 +92,21 @@ func (d *drain) giveUp(docs []bson.Raw, causes map[string]error) {
 type toll struct {
 	changed  int64
 	failures map[string]error // by key of the id
+}
+
+// writeHalves is writeMany in two requests at once, since the server gives each
+// one thread. A drain with a Rate is not in such a hurry.
+func (d *drain) writeHalves(ctx context.Context, docs []bson.Raw, t *toll) error {
+	if len(docs) < minHalved || d.Rate > 0 {
+		return d.writeMany(ctx, docs, t)
+	}
+	var beside errgroup.Group
+	half, other := len(docs)/2, &toll{failures: map[string]error{}}
+	beside.Go(func() error { return d.writeMany(ctx, docs[half:], other) })
+	err := cmp.Or(d.writeMany(ctx, docs[:half], t), beside.Wait())
+	t.changed += other.changed
+	maps.Copy(t.failures, other.failures)
+	return err
 }
 
 // writeMany applies a server-side action to those of docs that still match. If

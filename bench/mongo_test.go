@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+	"golang.org/x/sync/errgroup"
 
 	safe "github.com/readside/readside/atomic"
 	"github.com/readside/readside/internal/mongotest"
@@ -146,7 +147,7 @@ func BenchmarkMongoHotModify(b *testing.B) {
 }
 
 // BenchmarkMongoDrain moves the same half of the posts on to a new state each time.
-// Its second row shows the server's limit, with batches whose ids are known beforehand.
+// Its second row shows the server's limit, with two batches at a time whose ids are known beforehand.
 func BenchmarkMongoDrain(b *testing.B) {
 	ctx, docs := b.Context(), size(200_000, 1000)
 	bare, wrapped := votedPosts(b, docs)
@@ -163,9 +164,9 @@ func BenchmarkMongoDrain(b *testing.B) {
 			return speed
 		}
 	}
-	update := func(ids any, from, to string) {
+	update := func(ids any, from, to string) error {
 		_, err := bare.UpdateMany(ctx, bson.M{"_id": bson.M{"$in": ids}, "state": from}, bson.M{"$set": bson.M{"state": to}})
-		check(b, err)
+		return err
 	}
 	baseline := timed(func(from, to string) {
 		for {
@@ -179,7 +180,7 @@ func BenchmarkMongoDrain(b *testing.B) {
 			for _, p := range found {
 				ids = append(ids, p.ID)
 			}
-			update(ids, from, to)
+			check(b, update(ids, from, to))
 		}
 	})
 	b.Run("readside", func(b *testing.B) {
@@ -194,9 +195,12 @@ func BenchmarkMongoDrain(b *testing.B) {
 			ids = append(ids, id)
 		}
 		compare(b, 3, baseline, timed(func(from, to string) {
-			for batch := range slices.Chunk(ids, 5000) {
-				update(batch, from, to)
+			var requests errgroup.Group
+			requests.SetLimit(2)
+			for batch := range slices.Chunk(ids, 2500) {
+				requests.Go(func() error { return update(batch, from, to) })
 			}
+			check(b, requests.Wait())
 		}))
 	})
 }
