@@ -27,15 +27,21 @@ func importInto(b *testing.B, dir, file string) {
 	check(b, db.Close())
 }
 
+// BenchmarkEmbeddedLookup runs twice, since its first rounds overlap with the merging
+// of the import's files.
 func BenchmarkEmbeddedLookup(b *testing.B) {
 	ctx, base, dir := b.Context(), newBare(b), b.TempDir()
 	base.load(postsFile(b, couchDocs()))
 	base.build(couchDocs(), true)
 	importInto(b, dir, postsFile(b, embeddedDocs()))
 	db := openEmbedded(b, dir)
-	compare(b, 5,
-		callers(b, 1, func() error { return base.commentsOn(ctx, randomIdea(couchDocs())) }),
-		callers(b, 1, func() error { return lookUpComments(ctx, db, randomIdea(embeddedDocs())) }))
+	for _, when := range []string{"at-once", "later"} {
+		b.Run(when, func(b *testing.B) {
+			compare(b, 5,
+				callers(b, 1, func() error { return base.commentsOn(ctx, randomIdea(couchDocs())) }),
+				callers(b, 1, func() error { return lookUpComments(ctx, db, randomIdea(embeddedDocs())) }))
+		})
+	}
 }
 
 func BenchmarkEmbeddedImport(b *testing.B) {
