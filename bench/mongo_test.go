@@ -76,7 +76,7 @@ func compareVotes(b *testing.B, coll *mongo.Collection, baseline, readside func(
 }
 
 // BenchmarkMongoConditionalUpdate has a second row that shows the server's limit:
-// in place of readside, the callers' updates go as ready-made requests.
+// in place of readside, the callers' updates go as ready-made requests, two at a time.
 func BenchmarkMongoConditionalUpdate(b *testing.B) {
 	ctx, docs := b.Context(), size(200_000, 1000)
 	bare, wrapped := votedPosts(b, docs)
@@ -99,12 +99,13 @@ func BenchmarkMongoConditionalUpdate(b *testing.B) {
 			model := &mongo.ClientUpdateOneModel{Filter: encoded(b, where(call)), Update: encoded(b, vote)}
 			writes[call] = mongo.ClientBulkWrite{Database: bare.Database().Name(), Collection: bare.Name(), Model: model}
 		}
-		requests := callers(b, 1, func() error {
-			from := int(votes.calls.Add(mongoWriters)) % (docs - mongoWriters)
-			_, err := bare.Database().Client().BulkWrite(ctx, writes[from:][:mongoWriters], options.ClientBulkWrite().SetOrdered(false).SetVerboseResults(true))
+		const lanes, each = 2, mongoWriters / 2
+		requests := callers(b, lanes, func() error {
+			from := int(votes.calls.Add(each)) % (docs - each)
+			_, err := bare.Database().Client().BulkWrite(ctx, writes[from:][:each], options.ClientBulkWrite().SetOrdered(false).SetVerboseResults(true))
 			return err
 		})
-		votes.compare(b, baseline, func() float64 { return requests() * mongoWriters })
+		votes.compare(b, baseline, func() float64 { return requests() * each })
 	})
 }
 
