@@ -235,20 +235,28 @@ func TestDrainReportsFailuresAndGoesOn(t *testing.T) {
 	}
 }
 
-// The third batch is large enough to go in two requests, and each has a failure.
+// The second batch goes in two requests, and the server refuses a document in each.
 func TestDrainAccountsForBothHalvesOfABatch(t *testing.T) {
-	f, ctx := setUp(t), t.Context()
-	f.fill(2100)
-	ok(t, f.Update(ctx, atomic.ID(600), atomic.Set("x", "text")))
-	ok(t, f.Update(ctx, atomic.ID(2000), atomic.Set("x", "text")))
-	action := atomic.Apply(atomic.Set("state", "new"), atomic.Inc("n", 1), atomic.Inc("x", 1))
-	report, err := f.Drain(ctx, old(), action, &atomic.DrainOptions{BatchTime: time.Hour})
-	assert.Is(t, err, atomic.ErrNoProgress)
-	assert.Equal(t, len(report.Failed), 2)
-	for _, failure := range report.Failed {
-		assert.Is(t, failure.Err, readside.ErrInvalid)
+	for _, action := range []atomic.Action{
+		atomic.Apply(atomic.Set("state", "new"), atomic.Inc("n", 1)),
+		atomic.Each(func(_ context.Context, doc *item) error {
+			doc.State, doc.N = "new", doc.N+1
+			return nil
+		}),
+	} {
+		f, ctx := setUp(t), t.Context()
+		f.fill(500)
+		ok(t, f.raw.Database().RunCommand(ctx, parse(`{"collMod":"items","validator":{"$nor":[{"_id":{"$in":[150,450]},"state":"new"}]}}`)).Err())
+		report, err := f.Drain(ctx, old(), action, &atomic.DrainOptions{BatchTime: time.Hour})
+		assert.Is(t, err, atomic.ErrNoProgress)
+		var failed []int64
+		for _, failure := range report.Failed {
+			assert.Is(t, failure.Err, readside.ErrInvalid)
+			failed = append(failed, failure.ID.AsInt64())
+		}
+		assert.Equal(t, failed, []int64{150, 450})
+		assert.Equal(t, []int64{report.Changed, f.count(atomic.Eq("n", 1))}, []int64{498, 498})
 	}
-	assert.Equal(t, []int64{report.Changed, f.count(atomic.Eq("n", 1))}, []int64{2098, 2098})
 }
 
 func TestDrainNeverLoops(t *testing.T) {

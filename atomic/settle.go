@@ -25,7 +25,7 @@ const (
 	// update, show that it is the update that is wrong.
 	futileBatch = 10
 	// minHalved is the fewest documents that are worth two requests.
-	minHalved = 1000
+	minHalved = 200
 )
 
 // settle acts on docs until each has stopped matching or is given up on.
@@ -71,11 +71,13 @@ func (d *drain) settle(ctx context.Context, docs []bson.Raw) (err error) {
 
 // act may repeat a write whose outcome is unknown, since the filter goes with it.
 func (d *drain) act(ctx context.Context, docs []bson.Raw) (*toll, error) {
-	write, t := d.writeHalves, &toll{failures: map[string]error{}}
-	if d.action.rewrite != nil {
-		write = d.writeEach
-	}
-	return retry.Do(ctx, d.patiently(mayPass), func() (*toll, error) { return t, write(ctx, docs, t) })
+	t := &toll{failures: map[string]error{}}
+	return retry.Do(ctx, d.patiently(mayPass), func() (*toll, error) {
+		if d.action.rewrite != nil {
+			return t, d.writeEach(ctx, docs, t)
+		}
+		return t, d.inHalves(len(docs), t, func(from, to int, t *toll) error { return d.writeMany(ctx, docs[from:to], t) })
+	})
 }
 
 func (d *drain) giveUp(docs []bson.Raw, causes map[string]error) {
@@ -94,16 +96,16 @@ type toll struct {
 	failures map[string]error // by key of the id
 }
 
-// writeHalves is writeMany in two requests at once, since the server gives each
-// one thread. A drain with a Rate is not in such a hurry.
-func (d *drain) writeHalves(ctx context.Context, docs []bson.Raw, t *toll) error {
-	if len(docs) < minHalved || d.Rate > 0 {
-		return d.writeMany(ctx, docs, t)
+// inHalves calls write for a batch of n documents. A large one goes in two requests at
+// once, since the server gives each one thread, unless the drain is held to a Rate.
+func (d *drain) inHalves(n int, t *toll, write func(from, to int, t *toll) error) error {
+	if n < minHalved || d.Rate > 0 {
+		return write(0, n, t)
 	}
 	var beside errgroup.Group
-	half, other := len(docs)/2, &toll{failures: map[string]error{}}
-	beside.Go(func() error { return d.writeMany(ctx, docs[half:], other) })
-	err := cmp.Or(d.writeMany(ctx, docs[:half], t), beside.Wait())
+	other := &toll{failures: map[string]error{}}
+	beside.Go(func() error { return write(n/2, n, other) })
+	err := cmp.Or(write(0, n/2, t), beside.Wait())
 	t.changed += other.changed
 	maps.Copy(t.failures, other.failures)
 	return err
@@ -169,6 +171,11 @@ func (d *drain) writeEach(ctx context.Context, docs []bson.Raw, t *toll) error {
 	if len(models) == 0 {
 		return ctx.Err()
 	}
+	return d.inHalves(len(models), t, func(from, to int, t *toll) error { return d.replace(ctx, models[from:to], keys[from:to], t) })
+}
+
+// replace sends models, and notes each failure under the key at its place.
+func (d *drain) replace(ctx context.Context, models []mongo.WriteModel, keys []string, t *toll) error {
 	result, err := request(ctx, d.core, func(err error) error {
 		partly, ok := errors.AsType[mongo.BulkWriteException](err)
 		if !ok || partly.WriteConcernError != nil {
