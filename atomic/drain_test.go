@@ -235,7 +235,7 @@ func TestDrainReportsFailuresAndGoesOn(t *testing.T) {
 	}
 }
 
-// The second batch goes in two requests, and the server refuses a document in each.
+// The third batch goes in two requests, and the server refuses a document in each.
 func TestDrainAccountsForBothHalvesOfABatch(t *testing.T) {
 	for _, action := range []atomic.Action{
 		atomic.Apply(atomic.Set("state", "new"), atomic.Inc("n", 1)),
@@ -246,7 +246,7 @@ func TestDrainAccountsForBothHalvesOfABatch(t *testing.T) {
 	} {
 		f, ctx := setUp(t), t.Context()
 		f.fill(500)
-		ok(t, f.raw.Database().RunCommand(ctx, parse(`{"collMod":"items","validator":{"$nor":[{"_id":{"$in":[150,450]},"state":"new"}]}}`)).Err())
+		ok(t, f.raw.Database().RunCommand(ctx, parse(`{"collMod":"items","validator":{"$nor":[{"_id":{"$in":[250,450]},"state":"new"}]}}`)).Err())
 		report, err := f.Drain(ctx, old(), action, &atomic.DrainOptions{BatchTime: time.Hour})
 		assert.Is(t, err, atomic.ErrNoProgress)
 		var failed []int64
@@ -254,7 +254,7 @@ func TestDrainAccountsForBothHalvesOfABatch(t *testing.T) {
 			assert.Is(t, failure.Err, readside.ErrInvalid)
 			failed = append(failed, failure.ID.AsInt64())
 		}
-		assert.Equal(t, failed, []int64{150, 450})
+		assert.Equal(t, failed, []int64{250, 450})
 		assert.Equal(t, []int64{report.Changed, f.count(atomic.Eq("n", 1))}, []int64{498, 498})
 	}
 }

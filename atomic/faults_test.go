@@ -100,6 +100,23 @@ func TestFaults(t *testing.T) {
 		assert.Equal(t, f.count(atomic.Eq("n", 1)), 300)
 	})
 
+	t.Run("a drain repeats only the half of a batch that failed", func(t *testing.T) {
+		f, ctx := connect(t, true), t.Context()
+		f.fill(500)
+		for _, id := range []int{250, 450} { // one in each half of the third batch
+			ok(t, f.Update(ctx, atomic.ID(id), atomic.Set("x", "text")))
+		}
+		action := atomic.Apply(atomic.Set("state", "new"), atomic.Inc("x", 1))
+		report, err := f.Drain(ctx, old(), action, &atomic.DrainOptions{BatchTime: time.Hour, Progress: func(r atomic.DrainReport) error {
+			if r.Matched == 200 {
+				set.fail(ctx, bson.M{"times": 1}, bson.M{"closeConnection": true})
+			}
+			return nil
+		}})
+		assert.Is(t, err, atomic.ErrNoProgress)
+		assert.Equal(t, []int64{report.Changed, f.count(atomic.Eq("x", 1))}, []int64{498, 498})
+	})
+
 	t.Run("chaos", func(t *testing.T) { chaos(t, set, connect(t, true), connect(t, false)) })
 }
 

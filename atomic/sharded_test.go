@@ -36,6 +36,11 @@ func TestSharded(t *testing.T) {
 		for name, action := range map[string]atomic.Action{
 			"delete": atomic.Delete(), "apply": atomic.Apply(atomic.Set("state", "new"), atomic.Inc("n", 1)), "each": renew,
 		} {
+			t.Run(name+" at full speed by "+key, func(t *testing.T) {
+				f := sharded(t, key)
+				report := must(f.Drain(t.Context(), old(), action, &atomic.DrainOptions{BatchTime: time.Hour}))
+				assert.Equal(t, []int64{report.Changed, f.count(old())}, []int64{docs, 0})
+			})
 			t.Run(name+" by "+key, func(t *testing.T) {
 				f := sharded(t, key)
 				var moving sync.WaitGroup
