@@ -20,7 +20,7 @@ services:
     # Drivers dial the address in the replica set's configuration, so the port
     # has to be the same inside and outside.
     ports: ["127.0.0.1:24811:24811"]
-    command: --port 24811 --bind_ip_all --replSet rs0 --wiredTigerCacheSizeGB 0.5 --setParameter enableTestCommands=1
+    command: --port 24811 --bind_ip_all --replSet rs0 --wiredTigerCacheSizeGB 4 --setParameter enableTestCommands=1
     healthcheck:
       test:
         - CMD
