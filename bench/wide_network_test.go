@@ -17,11 +17,9 @@ import (
 	"github.com/readside/readside/app"
 	"github.com/readside/readside/graph"
 	"github.com/readside/readside/graphsync"
-	"github.com/readside/readside/internal/importer"
 	"github.com/readside/readside/internal/redistest"
 	"github.com/readside/readside/internal/testenv"
 	"github.com/readside/readside/search"
-	"github.com/readside/readside/views"
 )
 
 const ringModel = `
@@ -84,19 +82,14 @@ func (s *site) walkRing(n int) {
 		defer s.dropProjections()
 	}
 	s.useModel(declared)
-	s.write(step{"import", n, "import " + file, "written", func() (int, error) {
-		result, err := importer.Import(ctx, s.app, []string{file}, importer.Options{})
-		return result.Written, err
-	}})
+	s.importFile("import", file, n)
 	if projected {
 		s.searchRing(n)
 		for _, name := range []string{"neo4j", "cache"} {
 			s.write(step{"sync-" + name, 0, "sync --once " + name, "", func() (int, error) { return 0, s.app.CatchUp(ctx, name) }})
 		}
 	} else {
-		s.write(step{"deploy", 2, "deploy", "declarations", func() (int, error) {
-			return 2, views.Deploy(ctx, s.views(), s.model.Declarations()...)
-		}})
+		s.deploy()
 	}
 	for _, st := range s.graphReads(ids) {
 		s.read(st)

@@ -70,6 +70,7 @@ func (s *site) walk(d *dataset) {
 	s.load("import", d, d.docs[:half])
 	s.status("status-behind", half)
 	s.sync("first-sync")
+	s.useModel(wideModel)
 	s.deploy()
 	s.hold()
 	s.load("import-with-views", d, d.docs[half:])
@@ -206,8 +207,11 @@ func (s *site) load(name string, d *dataset, docs []entry) {
 		s.putInMongo(d, docs)
 		return
 	}
-	file := d.file(s.B, s.dir, docs)
-	s.write(step{name, len(docs), "import --replace " + file, "written", func() (int, error) {
+	s.importFile(name, d.file(s.B, s.dir, docs), len(docs))
+}
+
+func (s *site) importFile(name, file string, docs int) {
+	s.write(step{name, docs, "import --replace " + file, "written", func() (int, error) {
 		result, err := importer.Import(s.Context(), s.app, []string{file}, importer.Options{Replace: true})
 		return result.Written, err
 	}})
@@ -228,7 +232,6 @@ func (s *site) delete(ids []string) {
 }
 
 func (s *site) deploy() {
-	s.useModel(wideModel)
 	declarations := s.model.Declarations()
 	s.write(step{"deploy", len(declarations), "deploy", "declarations", func() (int, error) {
 		return len(declarations), views.Deploy(s.Context(), s.views(), declarations...)
