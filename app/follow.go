@@ -110,7 +110,7 @@ func (a *App) deployMirror(ctx context.Context) error {
 		}
 		return passing && (patience <= 0 || time.Since(start) < patience)
 	}}
-	_, err = retry.Do(ctx, policy, func() (struct{}, error) { return struct{}{}, views.Deploy(ctx, folder, declarations...) })
+	err = retry.Run(ctx, policy, func() error { return views.Deploy(ctx, folder, declarations...) })
 	if errors.Is(err, readside.ErrInvalid) {
 		// Only following can bring the corrected document.
 		log.Warn("a view refuses a document, and cannot be read until that is corrected", "error", err)

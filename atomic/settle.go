@@ -71,17 +71,13 @@ func (d *drain) settle(ctx context.Context, docs []bson.Raw) (err error) {
 
 // act may repeat a write whose outcome is unknown, since the filter goes with it.
 func (d *drain) act(ctx context.Context, docs []bson.Raw) (*toll, error) {
-	persist := func(write func() error) error {
-		_, err := retry.Do(ctx, d.patiently(mayPass), func() (struct{}, error) { return struct{}{}, write() })
-		return err
-	}
 	t := &toll{failures: map[string]error{}}
 	if d.action.rewrite != nil {
-		return t, persist(func() error { return d.writeEach(ctx, docs, t) })
+		return t, retry.Run(ctx, d.patiently(mayPass), func() error { return d.writeEach(ctx, docs, t) })
 	}
 	// Each half is repeated alone, or one that is done would be counted again.
 	return t, d.inHalves(len(docs), t, func(from, to int, t *toll) error {
-		return persist(func() error { return d.writeMany(ctx, docs[from:to], t) })
+		return retry.Run(ctx, d.patiently(mayPass), func() error { return d.writeMany(ctx, docs[from:to], t) })
 	})
 }
 

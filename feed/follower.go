@@ -143,10 +143,10 @@ func (f *Follower) persist(ctx context.Context, stage *stage, work func(progress
 		policy := retry.Policy{First: 20 * time.Millisecond, Most: 3 * time.Second, If: func(err error) bool {
 			return !recovered && !isFinal(err)
 		}}
-		_, err := retry.Do(ctx, policy, func() (struct{}, error) {
+		err := retry.Run(ctx, policy, func() error {
 			err := work(func() { recovered = !since.IsZero() })
 			if err == nil || ctx.Err() != nil {
-				return struct{}{}, err
+				return err
 			}
 			if since.IsZero() || recovered {
 				since = time.Now()
@@ -163,7 +163,7 @@ func (f *Follower) persist(ctx context.Context, stage *stage, work func(progress
 					err = finalError{fmt.Errorf("gave up after %v: %w", f.opts.Patience, err)}
 				}
 			}
-			return struct{}{}, err
+			return err
 		})
 		if err == nil || isFinal(err) || ctx.Err() != nil {
 			return err

@@ -63,8 +63,8 @@ func (t *try) write(ctx context.Context, fields bson.M) error {
 	)
 	// A step's transaction must not take the job's own writes with it.
 	ctx = mongo.NewSessionContext(ctx, nil)
-	_, err := retry.Do(ctx, retry.Policy{First: 10 * time.Millisecond, Most: time.Second, If: mayPass}, func() (struct{}, error) {
-		return struct{}{}, t.jobs.Update(ctx, mine, set(fields))
+	err := retry.Run(ctx, retry.Policy{First: 10 * time.Millisecond, Most: time.Second, If: mayPass}, func() error {
+		return t.jobs.Update(ctx, mine, set(fields))
 	})
 	if errors.Is(err, readside.ErrNotFound) {
 		return ErrLeaseLost

@@ -171,7 +171,6 @@ func (s *source) request(ctx context.Context, exchange func(context.Context) err
 func (s *source) repeatable(ctx context.Context, exchange func(context.Context) error) error {
 	once := retry.Policy{Attempts: 2, First: time.Millisecond, Most: time.Millisecond, If: mongo.IsNetworkError}
 	return s.request(ctx, func(ctx context.Context) error {
-		_, err := retry.Do(ctx, once, func() (struct{}, error) { return struct{}{}, exchange(ctx) })
-		return err
+		return retry.Run(ctx, once, func() error { return exchange(ctx) })
 	})
 }

@@ -140,16 +140,15 @@ var errBusy = fmt.Errorf("%w: OpenSearch is too busy (429)", readside.ErrUnavail
 // server was too busy for.
 func (c *commit) send(ctx context.Context, b bulk, refused feed.Refusals) error {
 	policy := retry.Policy{Attempts: 10, First: 10 * time.Millisecond, Most: time.Second, If: func(err error) bool { return errors.Is(err, errBusy) }}
-	_, err := retry.Do(ctx, policy, func() (_ struct{}, err error) {
+	return retry.Run(ctx, policy, func() (err error) {
 		if err = c.pulse(ctx); err != nil {
-			return struct{}{}, err
+			return err
 		}
 		if b, err = c.attempt(ctx, b, refused); err == nil && len(b.items) > 0 {
 			err = errBusy
 		}
-		return struct{}{}, err
+		return err
 	})
-	return err
 }
 
 // attempt returns the items to send again.

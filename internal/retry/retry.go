@@ -34,3 +34,9 @@ func Do[T any](ctx context.Context, p Policy, op func() (T, error)) (T, error) {
 		}
 	}
 }
+
+// Run is [Do] for an operation with no result.
+func Run(ctx context.Context, p Policy, op func() error) error {
+	_, err := Do(ctx, p, func() (struct{}, error) { return struct{}{}, op() })
+	return err
+}
